@@ -1,0 +1,1 @@
+"""Errors, settings, safe writing and tables."""

@@ -1,0 +1,84 @@
+"""Lays YAML files over the default settings."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import yaml
+
+from sertk.core.errors import UserError, suggest
+from sertk.core.files import read_text
+from sertk.core.settings import Section, Settings
+
+MAX_CONFIG_BYTES = 1 << 20
+SWITCH_WORDS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
+
+
+class TextLoader(yaml.BaseLoader):
+    """Leaves every value as text, so that its setting decides what `007` or `no` means."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        seen = set()
+        for key, _ in node.value:
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
+                )
+            seen.add(key.value)
+        return mapping
+
+
+def load_settings(paths: Iterable[Path] = ()) -> Settings:
+    settings = Settings()
+    for path in paths:
+        try:
+            merged = _overlay(settings, _read_yaml(path), prefix="")
+            settings = msgspec.convert(merged, Settings, strict=False)
+        except msgspec.ValidationError as error:
+            raise UserError(f"{path}: {error}".replace("`$.", "`")) from None
+    return settings
+
+
+def format_settings(settings: Settings) -> str:
+    plain = msgspec.json.decode(msgspec.json.encode(settings))
+    return yaml.safe_dump(plain, sort_keys=False, allow_unicode=True)
+
+
+def _read_yaml(path: Path) -> object:
+    try:
+        return yaml.load(read_text(path, max_bytes=MAX_CONFIG_BYTES), TextLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise UserError(f"{path}:{line}: not valid YAML: {error.problem}") from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise UserError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
+
+
+def _overlay(base: Section, changes: object, prefix: str) -> dict[str, object]:
+    changes = changes or {}
+    if not isinstance(changes, dict):
+        where = f"under '{prefix[:-1]}'" if prefix else "at the top"
+        raise msgspec.ValidationError(f"expected 'name: value' lines {where}")
+    merged = msgspec.structs.asdict(base)
+    for spelling, value in changes.items():
+        key = spelling.lower().replace("-", "_")
+        if key not in merged:
+            raise msgspec.ValidationError(
+                f"unknown setting '{prefix}{spelling}'; {_suggest_setting(base, key)}"
+            )
+        current = getattr(base, key)
+        if isinstance(current, Section):
+            value = _overlay(current, value, f"{prefix}{key}.")
+        elif isinstance(current, bool) and isinstance(value, str):
+            value = SWITCH_WORDS.get(value.lower(), value)
+        merged[key] = value
+    return merged
+
+
+def _suggest_setting(base: Section, key: str) -> str:
+    for name, section in msgspec.structs.asdict(base).items():
+        if isinstance(section, Section) and key.rpartition(".")[2] in section.__struct_fields__:
+            return f"it belongs on an indented line under '{name}:'"
+    return suggest(key, base.__struct_fields__)

@@ -1,0 +1,84 @@
+"""Threads for one job's work, and progress that reads well on a terminal and in a log."""
+
+import logging
+import os
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Generic, TypeVar
+
+from sertk.core.errors import UserError
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+R = TypeVar("R")
+SECONDS_BETWEEN_LOG_LINES = 10
+
+
+def usable_cores() -> int:
+    """The cores that this process may use: its launcher's grant, or else its affinity."""
+    granted = os.environ.get("OMP_NUM_THREADS", "")
+    if granted.isdecimal() and int(granted) > 0:
+        return int(granted)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def ordered_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` on threads. It runs only a little ahead of its consumer, to bound memory."""
+    threads = usable_cores()
+    if threads == 1:
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[R]] = deque()
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def progress(items: Iterable[T], what: str, total: int) -> Iterator[T]:
+    if sys.stderr.isatty():
+        from tqdm import tqdm
+
+        yield from tqdm(items, what, total, leave=False, delay=1)
+        return
+    last_line = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        if time.monotonic() - last_line > SECONDS_BETWEEN_LOG_LINES:
+            log.info("%s: %d of %d", what, done, total)
+            last_line = time.monotonic()
+
+
+class Survivors(Generic[T, R]):
+    """Maps over items, naming each bad one and going on with the rest."""
+
+    def __init__(self, function: Callable[[T], R], items: Sequence[T], what: str) -> None:
+        self._function, self._items, self._what = function, items, what
+        self._failures = 0
+
+    def __iter__(self) -> Iterator[R]:
+        results = ordered_map(self._attempt, self._items)
+        for result in progress(results, self._what, len(self._items)):
+            if isinstance(result, UserError):
+                log.error("%s", result)
+                self._failures += 1
+            else:
+                yield result
+        if self._failures == len(self._items):
+            self.require_all()  # before a caller replaces a good output with an empty one
+
+    def require_all(self) -> None:
+        if self._failures:
+            raise UserError(f"{self._failures} of {len(self._items)} {self._what} failed")
+
+    def _attempt(self, item: T) -> R | UserError:
+        try:
+            return self._function(item)
+        except UserError as error:
+            return error

@@ -1,0 +1,123 @@
+"""Tables with a header, as people and spreadsheets save them, and Kaldi's keyed lines."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sertk.core.errors import UserError
+from sertk.core.files import read_text, write_text
+
+SEPARATORS = ",\t;|"
+MAX_LINES_ABOVE_HEADER = 100
+# What a spreadsheet would run as a formula, behind any apostrophes that guard it.
+FORMULA = re.compile(r"'*(?![+-]?\d+(\.\d+)?$)[=+\-@]")
+
+
+@dataclass(frozen=True)
+class Row:
+    place: str  # FILE:LINE, for messages
+    cells: dict[str, str]
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column.lower(), "")
+
+
+def read_table(path: Path, key_column: str, encoding: str | None = None) -> list[Row]:
+    """The rows below the header, which is the first line that has `key_column` as a cell.
+
+    Column names come back in lower case, and cells without outer spaces.
+    """
+    lines = read_text(path, encoding).split("\n")
+    header_index, separator, columns = _find_header(path, lines, key_column)
+    repeated = [name for name in columns if name and columns.count(name) > 1]
+    if repeated:
+        raise UserError(f"{path}:{header_index + 1}: two columns are named '{repeated[0]}'")
+    rows = []
+    for place, cells in _records(path, lines, header_index + 1, separator):
+        if any(cells[len(columns) :]):
+            raise UserError(
+                f"{place}: {len(cells)} cells under {len(columns)} columns;"
+                f" put quotes around a cell that holds {separator!r}"
+            )
+        if any(cells) and [_column_name(cell) for cell in cells] != columns:
+            rows.append(Row(place, dict.fromkeys(columns, "") | dict(zip(columns, cells))))
+    return rows
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="," if path.suffix == ".csv" else "\t", lineterminator="\n")
+    for row in [header, *rows]:
+        writer.writerow(f"'{cell}" if FORMULA.match(str(cell)) else cell for cell in row)
+    write_text(path, text.getvalue())
+
+
+def align(rows: Sequence[Sequence[object]]) -> str:
+    """Rows as columns of text for a terminal."""
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        for row in cells
+    )
+
+
+def parse_keyed_lines(text: str, source: object) -> dict[str, str]:
+    """Kaldi's `KEY VALUE` lines, split at the first spaces or tabs."""
+    table: dict[str, str] = {}
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            key, *value = line.split(maxsplit=1)
+            if key in table:
+                raise UserError(f"{source}:{number}: the key '{key}' is given twice")
+            table[key] = "".join(value).strip()
+    return table
+
+
+def write_keyed_lines(path: Path, table: Iterable[tuple[str, object]]) -> None:
+    write_text(path, "".join(f"{key} {value}\n" for key, value in table))
+
+
+def _column_name(cell: str) -> str:
+    return _unguarded(cell).lower()
+
+
+def _unguarded(cell: str) -> str:
+    cell = cell.strip()
+    return cell.removeprefix("'") if FORMULA.match(cell) else cell
+
+
+def _find_header(path: Path, lines: list[str], key_column: str) -> tuple[int, str, list[str]]:
+    for index, line in enumerate(lines[:MAX_LINES_ABOVE_HEADER]):
+        line = line[: csv.field_size_limit()]
+        for separator in sorted(SEPARATORS, key=line.count, reverse=True):
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            columns = [_column_name(cell) for cell in cells]
+            columns = [key_column if re.sub("[ -]", "_", c) == key_column else c for c in columns]
+            if key_column in columns:
+                return index, separator, columns
+    raise UserError(f"{path}: found no header line with a '{key_column}' column")
+
+
+def _records(
+    path: Path, lines: list[str], skipped: int, separator: str
+) -> Iterator[tuple[str, list[str]]]:
+    # Spaces after a closing quote are harmless, but the strict reader, which is needed to
+    # notice a quote that never closes, refuses them.
+    padding = re.compile(rf'" +(?=[{separator}]|$)')
+    reader = csv.reader(
+        (padding.sub('"', line) + "\n" for line in lines[skipped:]),
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=True,
+    )
+    place = f"{path}:{skipped + 1}"
+    try:
+        for cells in reader:
+            yield place, [_unguarded(cell) for cell in cells]
+            place = f"{path}:{skipped + reader.line_num + 1}"
+    except csv.Error as error:
+        raise UserError(f"{place}: cannot read this row ({error}); check its quotes") from None

@@ -1,0 +1,35 @@
+"""Named arrays on disk, as safetensors, so that loading them runs no code."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from sertk.core.errors import UserError
+
+Tensors = Mapping[str, NDArray[Any]]
+
+
+class StoredTensors(dict[str, NDArray[Any]]):
+    """A file's arrays. Asking for one that it lacks is an error that names the file."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            super().__init__(safetensors.numpy.load(path.read_bytes()))
+        except safetensors.SafetensorError as error:
+            raise UserError(f"{path}: damaged: {error}") from None
+        for name, array in self.items():
+            if not np.isfinite(array).all():
+                raise UserError(f"{path}: damaged: '{name}' is not finite")
+
+    def __missing__(self, name: str) -> NDArray[Any]:
+        raise UserError(f"{self.path}: damaged: it has no '{name}'")
+
+
+def write_tensors(path: Path, tensors: Tensors) -> None:
+    contiguous = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
+    path.write_bytes(safetensors.numpy.save(contiguous))
