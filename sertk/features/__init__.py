@@ -1,0 +1,1 @@
+"""The front end that training and prediction share, and its archives."""
