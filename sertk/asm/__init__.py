@@ -1,0 +1,1 @@
+"""The acoustic segment model: Gaussians, HMMs, units and LSA."""

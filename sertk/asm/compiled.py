@@ -1,0 +1,21 @@
+"""How the engine's loops are compiled."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def compiled(function: F) -> F:
+    """Compiles on first use, and releases the GIL so that shards can run on threads.
+
+    A loop may call only loops of its own file: numba's cache does not notice changes in others.
+    """
+    loop = numba.njit(function, nogil=True, error_model="numpy", fastmath={"contract", "nsz"})
+    # The cache goes beside the source or else under the user's home; with neither, it is skipped.
+    with contextlib.suppress(RuntimeError):
+        loop.enable_caching()
+    return cast(F, loop)

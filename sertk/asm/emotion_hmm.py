@@ -1,0 +1,84 @@
+"""The initial units: the states of one GMM-HMM per emotion."""
+
+import functools
+import operator
+import warnings
+
+import numpy as np
+from hmmlearn.base import BaseHMM
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+
+from sertk.asm.gaussians import Mixtures
+from sertk.asm.hmm import Hmm, Statistics
+from sertk.asm.sequences import FRAMES_PER_SHARD, Sequences
+from sertk.core.arrays import Doubles, Floats, Integers
+from sertk.core.parallel import ordered_map
+from sertk.core.settings import InitialUnitSettings
+
+FRAMES_FOR_KMEANS = 10_000
+INITIAL_SELF_LOOP = 0.8
+
+
+class EmotionHmm(BaseHMM):  # type: ignore[misc]
+    """An hmmlearn model, left to right with a way back, whose scoring and E-step are ours."""
+
+    def __init__(self, settings: InitialUnitSettings, spread: Doubles, seed: int) -> None:
+        """`spread` is each dimension's variance over all emotions' frames."""
+        super().__init__(settings.per_emotion, n_iter=settings.max_iterations, random_state=seed)
+        self.settings, self.spread, self.seed = settings, spread, seed
+
+    @property
+    def settled(self) -> bool:
+        """Unlike hmmlearn's `converged`, this is false if training only ran out of iterations."""
+        history = self.monitor_.history
+        return len(history) > 1 and bool(history[-1] - history[-2] < self.monitor_.tol)
+
+    def _init(self, frames: Floats, lengths: Integers) -> None:
+        self._check_and_set_n_features(frames)
+        self.monitor_.tol = self.settings.tolerance * len(frames)
+        states = np.eye(self.n_components)
+        ring = INITIAL_SELF_LOOP * states + (1 - INITIAL_SELF_LOOP) * np.roll(states, 1, axis=1)
+        self._adopt(Hmm(self._cluster(frames), states[0], ring))
+
+    def _compute_log_likelihood(self, frames: Floats) -> Doubles:
+        frames = np.require(frames, np.float32, ["C", "W"])
+        return self.hmm_.mixtures.log_likelihoods(frames).astype(np.float64)
+
+    def _do_estep(self, frames: Floats, lengths: Integers) -> tuple[Statistics, float]:
+        shards = Sequences.of_lengths(frames, lengths).chunks(FRAMES_PER_SHARD)
+        counted = functools.reduce(operator.add, ordered_map(self.hmm_.expect, shards))
+        return counted, counted.log_likelihood
+
+    def _do_mstep(self, counted: Statistics) -> None:
+        self._adopt(self.hmm_.maximise(counted, self.settings.variance_floor * self.spread))
+
+    def _adopt(self, hmm: Hmm) -> None:
+        self.hmm_ = hmm
+        self.startprob_, self.transmat_ = hmm.entries, hmm.transitions
+
+    def _cluster(self, frames: Floats) -> Mixtures:
+        """Deals a sample of frames to the states by k-means, and each state's to its Gaussians."""
+        states, gaussians = self.n_components, self.settings.gaussians
+        random = np.random.default_rng(self.seed)
+        size = max(min(len(frames), FRAMES_FOR_KMEANS), states * gaussians)
+        deviation = np.sqrt(self.spread)
+        sample = frames[random.choice(len(frames), size, replace=size > len(frames))] / deviation
+        with threadpool_limits(1), warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # too few distinct frames
+            owners = self._kmeans(sample, states).labels_
+            groups = [sample[owners == state] for state in range(states)]
+            groups = [group if len(group) >= gaussians else sample for group in groups]
+            means = np.stack([self._kmeans(group, gaussians).cluster_centers_ for group in groups])
+        variances = np.maximum(
+            [group.var(axis=0) for group in groups], self.settings.variance_floor
+        )
+        return Mixtures(
+            weights=np.full((states, gaussians), 1 / gaussians),
+            means=means * deviation,
+            variances=np.repeat(variances[:, None] * self.spread, gaussians, axis=1),
+        )
+
+    def _kmeans(self, points: Doubles, clusters: int) -> KMeans:
+        return KMeans(clusters, n_init=1, max_iter=20, random_state=self.seed).fit(points)

@@ -1,0 +1,103 @@
+"""The compiled loops on either side of the matrix product that scores the Gaussians."""
+
+import numpy as np
+
+from sertk.asm.compiled import compiled
+from sertk.core.arrays import Doubles, Floats
+
+# Frames are scored in tiles of one fixed width. A tile's scores stay in the cache, and each
+# frame meets the same arithmetic wherever it stands, so its score ignores its neighbours.
+TILE = 256
+NEGLIGIBLE_POSTERIOR = 1e-6  # less than the rounding of a single-precision score
+
+# The Gaussians' scores are base-2 logarithms, whose powers are cheap to take.
+LN_2 = np.log(2)
+LOWEST_POWER = np.float32(-80)  # far below single precision, yet clear of slow denormals
+# Adding this rounds a power, and leaves its float exponent in the lowest bits.
+ROUNDING_SHIFT = np.float32(1.5 * 2**23 + 127)
+# Interpolates 2**x on [-1/2, 1/2], to 4 parts in a million.
+P0, P1, P2, P3, P4 = (
+    np.polynomial.Chebyshev.interpolate(np.exp2, 4, domain=[-0.5, 0.5])
+    .convert(kind=np.polynomial.Polynomial)
+    .coef.astype(np.float32)
+)
+
+
+@compiled
+def expand(frames: Floats, centre: Floats, terms: Floats) -> None:
+    """Writes each frame's offsets from `centre` and their squares, before the constant term."""
+    dimension = len(centre)
+    for t in range(len(frames)):
+        frame, linear, square = frames[t], terms[t, :dimension], terms[t, dimension:]
+        for d in range(dimension):
+            offset = frame[d] - centre[d]
+            linear[d] = offset
+            square[d] = offset * offset
+
+
+@compiled
+def _exp2(power: np.float32) -> np.float32:
+    """2**power for power <= 0, in a form that vectorises; the C library's does not."""
+    power = power if power > LOWEST_POWER else LOWEST_POWER
+    shifted = np.float32(power + ROUNDING_SHIFT)
+    rest = power - (shifted - ROUNDING_SHIFT)
+    whole = np.int32(shifted.view(np.int32) << 23).view(np.float32)
+    return np.float32(whole * (P0 + rest * (P1 + rest * (P2 + rest * (P3 + rest * P4)))))
+
+
+@compiled
+def sum_below_peaks(scores: Floats, peaks: Floats, totals: Floats) -> None:
+    """From scores (state, Gaussian, frame): each state's peak, and the sum of ratios to it."""
+    states, gaussians, _ = scores.shape
+    for s in range(states):
+        peak, total = peaks[s], totals[s]
+        for t in range(TILE):
+            peak[t] = -np.inf
+            total[t] = 0
+        for g in range(gaussians):
+            row = scores[s, g]
+            for t in range(TILE):
+                # `max` would compile to a masked store, five times slower on AMD processors.
+                peak[t] = np.maximum(row[t], peak[t])
+        for g in range(gaussians):
+            row = scores[s, g]
+            for t in range(TILE):
+                total[t] += _exp2(row[t] - peak[t])
+
+
+@compiled
+def write_log_likelihoods(peaks: Floats, log_totals: Floats, result: Floats) -> None:
+    for t in range(len(result)):
+        for s in range(len(peaks)):
+            result[t, s] = peaks[s, t] * np.float32(LN_2) + log_totals[s, t]
+
+
+@compiled
+def accumulate(
+    frames: Floats,
+    posteriors: Doubles,
+    log_likelihoods: Floats,
+    scores: Floats,
+    counts: Doubles,
+    moments: Doubles,
+) -> None:
+    """Adds each frame to its Gaussians. Few share a frame, so this beats a second product."""
+    _, states, gaussians, _ = scores.shape
+    dimension = frames.shape[1]
+    powers = np.empty(2 * dimension)
+    for t in range(len(frames)):
+        tile, column = divmod(t, TILE)
+        for d in range(dimension):
+            powers[d] = frames[t, d]
+            powers[dimension + d] = powers[d] * powers[d]
+        for s in range(states):
+            if posteriors[t, s] < NEGLIGIBLE_POSTERIOR:
+                continue
+            total = np.float32(log_likelihoods[t, s] / LN_2)
+            for g in range(gaussians):
+                share = _exp2(min(scores[tile, s, g, column] - total, np.float32(0)))
+                weight = posteriors[t, s] * share
+                if weight >= NEGLIGIBLE_POSTERIOR:
+                    counts[s, g] += weight
+                    for d in range(2 * dimension):
+                        moments[s, g, d] += weight * powers[d]

@@ -1,0 +1,91 @@
+"""A mixture of diagonal Gaussians per state, all scored by one matrix product."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sertk.asm import gaussian_loops
+from sertk.asm.gaussian_loops import LN_2, TILE
+from sertk.core.arrays import Doubles, Floats, Integers
+from sertk.core.blas import one_blas_thread
+from sertk.core.tensors import Tensors
+
+MIN_FRAMES_PER_GAUSSIAN = 3.0
+PROBABILITY_FLOOR = 1e-5
+
+
+@dataclass(frozen=True)
+class Mixtures:
+    weights: Doubles  # state, Gaussian
+    means: Doubles  # state, Gaussian, dimension
+    variances: Doubles
+
+    @classmethod
+    def join(cls, parts: Sequence["Mixtures"]) -> "Mixtures":
+        return cls(*map(np.concatenate, zip(*(part.tensors().values() for part in parts))))
+
+    @classmethod
+    def from_tensors(cls, tensors: Tensors) -> "Mixtures":
+        return cls(tensors["weights"], tensors["means"], tensors["variances"])
+
+    def tensors(self) -> Tensors:
+        return {"weights": self.weights, "means": self.means, "variances": self.variances}
+
+    def select(self, states: Sequence[int] | Integers) -> "Mixtures":
+        return Mixtures(self.weights[states], self.means[states], self.variances[states])
+
+    def log_likelihoods(self, frames: Floats, kept_scores: Floats | None = None) -> Floats:
+        """Frame by state. `kept_scores`, from `empty_scores`, receives each Gaussian's score."""
+        states, gaussians, dimension = self.means.shape
+        if frames.shape[1] != dimension:
+            raise ValueError(f"the frames have {frames.shape[1]} dimensions, not {dimension}")
+        centre, coefficients = self._polynomials
+        tiles = self.empty_scores(TILE) if kept_scores is None else kept_scores
+        terms = np.ones((TILE, 2 * dimension + 1), np.float32)
+        peaks, totals = np.empty((2, states, TILE), np.float32)
+        result = np.empty((len(frames), states), np.float32)
+        with one_blas_thread():
+            for index, start in enumerate(range(0, len(frames), TILE)):
+                block, scores = frames[start : start + TILE], tiles[index % len(tiles)]
+                gaussian_loops.expand(block, centre, terms)
+                np.matmul(coefficients, terms.T, out=scores.reshape(states * gaussians, TILE))
+                gaussian_loops.sum_below_peaks(scores, peaks, totals)
+                np.log(totals, out=totals)
+                gaussian_loops.write_log_likelihoods(peaks, totals, result[start : start + TILE])
+        return result
+
+    def empty_scores(self, frame_count: int) -> Floats:
+        return np.empty((-(-frame_count // TILE), *self.weights.shape, TILE), np.float32)
+
+    def reestimate(self, counts: Doubles, moments: Doubles, variance_floor: Doubles) -> "Mixtures":
+        """The M-step. A starved Gaussian keeps its place and shape, and may win frames back."""
+        fed = counts[..., None] >= MIN_FRAMES_PER_GAUSSIAN
+        first, second = np.split(moments / np.where(fed, counts[..., None], 1), 2, axis=2)
+        means = np.where(fed, first, self.means)
+        variances = np.where(fed, second - first**2, self.variances)
+        weights = reestimate_rows(self.weights, counts)
+        return Mixtures(weights, means, np.maximum(variances, variance_floor))
+
+    @functools.cached_property
+    def _polynomials(self) -> tuple[Floats, Floats]:
+        """Each weighted log density as coefficients of (x, x², 1), with x taken from a centre.
+
+        Without the centre, large terms would cancel, and single precision would not do.
+        """
+        centre = self.means.mean(axis=(0, 1)).astype(np.float32)
+        means, precisions = self.means - centre, 1 / self.variances
+        spread = (np.log(2 * np.pi * self.variances) + means**2 * precisions).sum(axis=2)
+        constants = np.log(np.maximum(self.weights, np.finfo(float).tiny)) - spread / 2
+        rows = np.concatenate([means * precisions, -precisions / 2, constants[..., None]], axis=2)
+        return centre, (rows / LN_2).reshape(self.weights.size, -1).astype(np.float32)
+
+
+def reestimate_rows(old: Doubles, counts: Doubles) -> Doubles:
+    """Counts as distributions. An unvisited row stays, and nothing possible becomes impossible."""
+    totals = counts.sum(axis=-1, keepdims=True)
+    shares = np.divide(counts, totals, out=old.copy(), where=totals > 0)
+    floored = np.where(old > 0, np.maximum(shares, PROBABILITY_FLOOR), 0)
+    rows: Doubles = floored / floored.sum(axis=-1, keepdims=True)
+    return rows

@@ -1,0 +1,100 @@
+"""A GMM-HMM: decoding, and the two halves of a Baum-Welch step."""
+
+import functools
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from sertk.asm import gaussian_loops, recursions
+from sertk.asm.gaussians import Mixtures, reestimate_rows
+from sertk.asm.sequences import Sequences
+from sertk.core.arrays import Doubles, Integers
+
+# Work goes in chunks, to bound memory. The E-step keeps a score per Gaussian and frame.
+FRAMES_PER_DECODING_CHUNK = 1 << 13
+SCORES_PER_TRAINING_CHUNK = 1 << 21
+
+
+@dataclass
+class Statistics:
+    """What the E-step counts. Those of separate shards add up."""
+
+    log_likelihood: float
+    entries: Doubles
+    transitions: Doubles
+    exits: Doubles
+    counts: Doubles
+    moments: Doubles  # per Gaussian, the sums of the frames and then of their squares
+
+    def __add__(self, other: "Statistics") -> "Statistics":
+        return Statistics(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+
+
+@dataclass(frozen=True)
+class Hmm:
+    mixtures: Mixtures
+    entries: Doubles
+    transitions: Doubles
+    # With exits, a sequence ends by leaving, and each state's exit and transitions sum to one.
+    # Without, it may stop anywhere, as in hmmlearn.
+    exits: Doubles | None = None
+
+    @property
+    def outgoing(self) -> Doubles:
+        """The transitions, with the exits as a last column."""
+        assert self.exits is not None
+        return np.column_stack([self.transitions, self.exits])
+
+    def decode(self, sequences: Sequences) -> tuple[Doubles, Integers]:
+        """Each sequence's best log probability, and each frame's state on the best path."""
+        scores, paths = zip(
+            *(
+                recursions.viterbi(
+                    self._graph, self.mixtures.log_likelihoods(chunk.frames), chunk.bounds
+                )
+                for chunk in sequences.chunks(FRAMES_PER_DECODING_CHUNK)
+            )
+        )
+        return np.concatenate(scores), np.concatenate(paths)
+
+    def expect(self, sequences: Sequences) -> Statistics:
+        """The E-step. Sequences that no path fits, such as too short ones, are left out."""
+        mixtures = self.mixtures
+        shapes = (self.entries, self.transitions, self.entries, mixtures.weights)
+        total = Statistics(0.0, *map(np.zeros_like, (*shapes, np.tile(mixtures.means, 2))))
+        kept_scores = mixtures.empty_scores(0)
+        for chunk in sequences.chunks(SCORES_PER_TRAINING_CHUNK // mixtures.weights.size):
+            if len(kept_scores) * gaussian_loops.TILE < len(chunk.frames):
+                kept_scores = mixtures.empty_scores(len(chunk.frames))
+            emissions = mixtures.log_likelihoods(chunk.frames, kept_scores)
+            scores, posteriors = recursions.forward_backward(
+                self._graph, emissions, chunk.bounds, total.transitions
+            )
+            gaussian_loops.accumulate(
+                chunk.frames, posteriors, emissions, kept_scores, total.counts, total.moments
+            )
+            total.log_likelihood += scores[np.isfinite(scores)].sum()
+            total.entries += posteriors[chunk.bounds[:-1]].sum(axis=0)
+            total.exits += posteriors[chunk.bounds[1:] - 1].sum(axis=0)
+        return total
+
+    def maximise(self, counted: Statistics, variance_floor: Doubles) -> "Hmm":
+        mixtures = self.mixtures.reestimate(counted.counts, counted.moments, variance_floor)
+        entries = reestimate_rows(self.entries, counted.entries)
+        if self.exits is None:
+            return Hmm(mixtures, entries, reestimate_rows(self.transitions, counted.transitions))
+        rows = reestimate_rows(self.outgoing, np.column_stack([counted.transitions, counted.exits]))
+        return Hmm(mixtures, entries, rows[:, :-1].copy(), rows[:, -1].copy())
+
+    @functools.cached_property
+    def _graph(self) -> recursions.Graph:
+        targets, sources = np.nonzero(self.transitions.T)
+        exits = np.ones(len(self.entries)) if self.exits is None else self.exits
+        with np.errstate(divide="ignore"):
+            return recursions.Graph(
+                entries=np.log(self.entries),
+                exits=np.log(exits),
+                first_arc=np.searchsorted(targets, np.arange(len(exits) + 1)).astype(np.uint32),
+                sources=sources.astype(np.uint32),
+                weights=np.log(self.transitions[sources, targets]),
+            )

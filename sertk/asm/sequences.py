@@ -1,0 +1,74 @@
+"""Many sequences of frames, stacked in one array."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sertk.core.arrays import Doubles, Floats, Integers
+
+FRAMES_PER_SHARD = 1 << 15
+MIN_VARIANCE = 1e-6
+
+
+@dataclass(frozen=True)
+class Sequences:
+    frames: Floats
+    bounds: Integers  # sequence i is frames[bounds[i] : bounds[i + 1]]
+
+    @classmethod
+    def of_lengths(cls, frames: Floats, lengths: Sequence[int] | Integers) -> "Sequences":
+        bounds = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+        if bounds[-1] != len(frames) or (np.diff(bounds) <= 0).any():
+            raise ValueError("the lengths must be positive, and sum to the number of frames")
+        return cls(np.require(frames, np.float32, ["C", "W"]), bounds)
+
+    @classmethod
+    def stack(cls, matrices: Sequence[Floats]) -> "Sequences":
+        return cls.of_lengths(np.concatenate(matrices), [len(matrix) for matrix in matrices])
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def chunks(self, max_frames: int) -> Iterator["Sequences"]:
+        """Views of runs of whole sequences. A longer sequence is a chunk of its own."""
+        first = 0
+        while first < len(self):
+            start = self.bounds[first]
+            fitting = int(np.searchsorted(self.bounds, start + max_frames, side="right")) - 1
+            last = max(fitting, first + 1)
+            bounds = self.bounds[first : last + 1]
+            yield Sequences(self.frames[start : bounds[-1]], bounds - start)
+            first = last
+
+    def gather(self, starts: Integers, lengths: Integers) -> "Sequences":
+        """Copies the given stretches of frames out, as sequences of their own."""
+        shifts = starts - (np.cumsum(lengths) - lengths)
+        rows = np.repeat(shifts, lengths) + np.arange(lengths.sum())
+        return Sequences.of_lengths(self.frames.take(rows, axis=0), lengths)
+
+
+def stack_in_shards(
+    utterances: Iterable[tuple[str, Floats]],
+) -> Iterator[tuple[list[str], Sequences]]:
+    """Cuts by size alone, so that sums over shards never depend on the number of jobs."""
+    shard: dict[str, Floats] = {}
+    frames = 0
+    for name, matrix in utterances:
+        shard[name] = matrix
+        frames += len(matrix)
+        if frames >= FRAMES_PER_SHARD:
+            yield list(shard), Sequences.stack(list(shard.values()))
+            shard, frames = {}, 0
+    if shard:
+        yield list(shard), Sequences.stack(list(shard.values()))
+
+
+def pooled_variance(shards: Sequence[Sequences]) -> Doubles:
+    """Each dimension's variance over all frames; above zero even for a constant dimension."""
+    chunks = [chunk.frames for shard in shards for chunk in shard.chunks(FRAMES_PER_SHARD)]
+    count = sum(map(len, chunks))
+    mean = sum(chunk.sum(axis=0, dtype=np.float64) for chunk in chunks) / count
+    squares = sum(np.square(chunk - mean).sum(axis=0) for chunk in chunks)
+    variance: Doubles = np.maximum(squares / count, MIN_VARIANCE)
+    return variance

@@ -1,0 +1,78 @@
+"""Re-estimates the units by Baum-Welch and re-decodes by Viterbi, until the sequences settle."""
+
+import functools
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sertk.asm.hmm import Statistics
+from sertk.asm.sequences import Sequences
+from sertk.asm.transcripts import Transcript
+from sertk.asm.units import Units
+from sertk.core.arrays import Doubles
+from sertk.core.parallel import ordered_map
+from sertk.core.settings import UnitSettings
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class UnitTraining:
+    changed_shares: list[float]  # of the frames whose unit changed, in each round
+    settled: bool
+
+
+def iterate_units(
+    units: Units,
+    shards: Sequence[Sequences],
+    transcripts: Sequence[Transcript],
+    variance_floor: Doubles,
+    settings: UnitSettings,
+) -> tuple[Units, UnitTraining]:
+    """`transcripts` holds the initial transcript of each shard."""
+    frame_count = sum(len(shard.frames) for shard in shards)
+    shares: list[float] = []
+    for round_number in range(1, settings.max_rounds + 1):
+        for _ in range(settings.baum_welch_passes):
+            units = reestimate(units, shards, transcripts, variance_floor)
+        previous, transcripts = transcripts, list(ordered_map(units.transcribe, shards))
+        changed = sum(
+            int(np.count_nonzero(old.frame_units != new.frame_units))
+            for old, new in zip(previous, transcripts)
+        )
+        shares.append(changed / frame_count)
+        log.info(
+            "round %d of at most %d: %.2f%% of the frames changed unit",
+            *(round_number, settings.max_rounds, 100 * shares[-1]),
+        )
+        if shares[-1] <= settings.settled_share:
+            log.info("stopped, as the unit sequences have settled")
+            return units, UnitTraining(shares, settled=True)
+    log.warning("stopped at units.max_rounds, before the unit sequences had settled")
+    return units, UnitTraining(shares, settled=False)
+
+
+def reestimate(
+    units: Units,
+    shards: Sequence[Sequences],
+    transcripts: Sequence[Transcript],
+    variance_floor: Doubles,
+) -> Units:
+    """One Baum-Welch step of every unit, on the segments that the transcripts give it."""
+
+    def count(index: int) -> list[Statistics]:
+        transcript = transcripts[index]
+        starts, durations = transcript.starts, transcript.durations
+        return [
+            hmm.expect(shards[index].gather(starts[own], durations[own]))
+            for unit, hmm in enumerate(units.hmms)
+            for own in [transcript.units == unit]
+        ]
+
+    totals = functools.reduce(
+        lambda sums, more: [a + b for a, b in zip(sums, more)],
+        ordered_map(count, range(len(shards))),
+    )
+    return Units(tuple(hmm.maximise(n, variance_floor) for hmm, n in zip(units.hmms, totals)))

@@ -1,0 +1,76 @@
+"""The acoustic units: a left-to-right GMM-HMM each, joined in a free loop for decoding."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from sertk.asm.gaussians import Mixtures
+from sertk.asm.hmm import Hmm
+from sertk.asm.sequences import Sequences
+from sertk.asm.transcripts import Transcript
+from sertk.core.tensors import Tensors
+
+INITIAL_SELF_LOOP = 0.5
+
+
+@dataclass(frozen=True)
+class Units:
+    hmms: tuple[Hmm, ...]
+
+    @classmethod
+    def from_states(cls, mixtures: Mixtures, states_per_unit: int) -> "Units":
+        """A unit per mixture, whose states all start as that mixture."""
+        states = np.eye(states_per_unit)
+        moves = (1 - INITIAL_SELF_LOOP) * np.eye(states_per_unit, k=1)
+        return cls(
+            tuple(
+                Hmm(
+                    mixtures.select([unit] * states_per_unit),
+                    entries=states[0],
+                    transitions=INITIAL_SELF_LOOP * states + moves,
+                    exits=(1 - INITIAL_SELF_LOOP) * states[-1],
+                )
+                for unit in range(len(mixtures.weights))
+            )
+        )
+
+    @classmethod
+    def from_tensors(cls, tensors: Tensors) -> "Units":
+        mixtures, rows = Mixtures.from_tensors(tensors), tensors["transitions"]
+        count, states, _ = rows.shape
+        return cls(
+            tuple(
+                Hmm(mixtures.select(own), np.eye(states)[0], row[:, :-1].copy(), row[:, -1].copy())
+                for own, row in zip(np.arange(count * states).reshape(count, states), rows)
+            )
+        )
+
+    def tensors(self) -> Tensors:
+        """`transitions` is unit by state by next state, with the exit as a last column."""
+        rows = np.stack([hmm.outgoing for hmm in self.hmms])
+        return {**self.loop.mixtures.tensors(), "transitions": rows}
+
+    def __len__(self) -> int:
+        return len(self.hmms)
+
+    @property
+    def states_per_unit(self) -> int:
+        return len(self.hmms[0].entries)
+
+    @functools.cached_property
+    def loop(self) -> Hmm:
+        """Any unit may follow any other with equal probability, and speech may stop anywhere."""
+        size = self.states_per_unit
+        entries = np.concatenate([hmm.entries for hmm in self.hmms]) / len(self)
+        exits = np.concatenate([hmm.outgoing[:, -1] for hmm in self.hmms])
+        transitions = np.outer(exits, entries)
+        for unit, hmm in enumerate(self.hmms):
+            own = slice(unit * size, (unit + 1) * size)
+            transitions[own, own] += hmm.transitions
+        return Hmm(Mixtures.join([hmm.mixtures for hmm in self.hmms]), entries, transitions)
+
+    def transcribe(self, sequences: Sequences) -> Transcript:
+        """One transcript over all the stacked sequences; its `split` separates them."""
+        _, path = self.loop.decode(sequences)
+        return Transcript.of_path(path, self.states_per_unit, sequences.bounds)
