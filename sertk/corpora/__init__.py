@@ -1,0 +1,1 @@
+"""Corpus readers, their preparation into manifests, and folds."""

@@ -1,0 +1,92 @@
+"""A fold on disk: which utterances train, validate and test. Reading one checks it for leaks."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from sertk.core.errors import UserError, listing, suggest
+from sertk.core.files import read_json
+from sertk.core.tables import read_table, write_table
+
+PARTS = ("train", "valid", "test")
+PROTOCOL_NAME = "protocol.json"
+
+
+class Member(NamedTuple):
+    id: str
+    speaker: str
+    label: str
+    part: str
+    audio: str  # equal for utterances that are the same sound
+
+
+class Protocol(msgspec.Struct):
+    corpus: str
+    description: str
+    labels: list[str]
+    folds: list[str]  # the names of the folds in 1.tsv, 2.tsv and so on
+    generated: bool
+    caveats: list[str]
+
+
+class Fold:
+    def __init__(self, members: Iterable[Member], source: object) -> None:
+        self.members = list(members)
+        self.source = source
+        leaks = [
+            *self._on_both_sides(
+                lambda m: m.speaker.casefold(), lambda m: f"speaker '{m.speaker}'"
+            ),
+            *self._on_both_sides(lambda m: m.audio or m.id, lambda _: "the same audio"),
+        ]
+        if leaks:
+            raise UserError(listing(f"{source}: refused, as its scores would be too high:", leaks))
+        if len(self.labels) < 2:
+            raise UserError(f"{source}: training needs two labels or more, and has {self.labels}")
+
+    @property
+    def labels(self) -> list[str]:
+        """Those that training sees, in the order that the fold's model keeps."""
+        return sorted({member.label for member in self.part("train")})
+
+    @property
+    def speakers(self) -> list[str]:
+        """Those whom training hears."""
+        return sorted({member.speaker for member in self.part("train")})
+
+    def part(self, name: str) -> list[Member]:
+        return [member for member in self.members if member.part == name]
+
+    def _on_both_sides(
+        self, key: Callable[[Member], str], name: Callable[[Member], str]
+    ) -> list[str]:
+        sides: dict[str, dict[str, Member]] = defaultdict(dict)
+        for member in self.members:
+            sides[key(member)].setdefault(member.part, member)
+        return [
+            f"{name(first)} is in {first.part} ({first.id}) and in {second.part} ({second.id})"
+            for first, second, *_ in (list(s.values()) for s in sides.values() if len(s) > 1)
+        ]
+
+
+def write_fold(path: Path, fold: Fold) -> None:
+    write_table(path, Member._fields, fold.members)
+
+
+def read_fold(path: Path) -> Fold:
+    members = []
+    for row in read_table(path, "id"):
+        member = Member(*(row[column] for column in Member._fields))
+        if not (member.id and member.speaker and member.label):
+            raise UserError(f"{row.place}: a fold's row needs an id, a speaker and a label")
+        if member.part not in PARTS:
+            raise UserError(f"{row.place}: no part '{member.part}'; {suggest(member.part, PARTS)}")
+        members.append(member)
+    return Fold(members, path)
+
+
+def read_protocol(directory: Path) -> Protocol:
+    return read_json(directory / PROTOCOL_NAME, Protocol)

@@ -1,0 +1,61 @@
+"""Finding a corpus's files, however its copy is nested."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from sertk.core.errors import UserError
+from sertk.corpora.corpus import Excluded, Finding, Utterance
+
+# In order of preference, for copies that hold a take in several forms.
+AUDIO_SUFFIXES = (
+    *(".wav", ".flac", ".sph", ".aiff", ".aif", ".au", ".caf"),
+    *(".opus", ".ogg", ".m4a", ".mp3", ".aac", ".wma", ".amr"),
+    *(".mp4", ".mkv", ".webm", ".mov", ".avi", ".flv"),
+)
+
+
+def visible_files(directory: Path) -> Iterator[Path]:
+    """Every file below `directory` in a fixed order, but for hidden ones such as `._*`."""
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    visited = set()
+    for parent, folders, files in os.walk(directory, onerror=fail, followlinks=True):
+        real = os.path.realpath(parent)
+        if real in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        yield from (Path(parent, name) for name in sorted(files) if not name.startswith("."))
+
+
+def audio_files(directory: Path) -> list[Path]:
+    """Lossless forms come first."""
+    found = [path for path in visible_files(directory) if path.suffix.lower() in AUDIO_SUFFIXES]
+    return sorted(found, key=lambda path: AUDIO_SUFFIXES.index(path.suffix.lower()))
+
+
+def read_by_file_name(
+    directory: Path,
+    pattern: str,
+    example: str,
+    describe: Callable[[re.Match[str], Path], Utterance],
+) -> Iterator[Finding]:
+    """Reads a corpus whose file names hold its labels, keeping one copy of each take."""
+    kept: dict[str, Path] = {}
+    for path in audio_files(directory):
+        match = re.fullmatch(pattern, path.stem, re.IGNORECASE)
+        if match is None:
+            yield Excluded(str(path), f"not named like {example}")
+            continue
+        utterance = describe(match, path)
+        if kept.setdefault(utterance.id, path) == path:
+            yield utterance
+        else:
+            yield Excluded(str(path), "another copy of a take")
+    if not kept:
+        raise UserError(f"{directory}: holds no recordings named like {example}")

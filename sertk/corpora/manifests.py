@@ -1,0 +1,160 @@
+"""A prepared corpus on disk: lhotse manifests, and shards for the feature jobs.
+
+Only writing imports lhotse, which imports torch; jobs read the few fields they need as JSON.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import msgspec
+
+from sertk.core.errors import UserError
+from sertk.core.files import read_json, write_json
+from sertk.corpora.corpus import Utterance
+
+T = TypeVar("T")
+SECONDS_PER_SHARD = 900
+MAX_SHARDS = 512
+CUSTOM_FIELDS = ("label", "fold", "split", "audio_hash")
+
+
+class RecordingShape(NamedTuple):
+    rate: int
+    samples: int
+    channels: int
+
+
+class Summary(msgspec.Struct):
+    name: str
+    generated: bool
+    caveats: list[str]  # whatever a reader of the scores must know
+
+
+class Clip(msgspec.Struct, omit_defaults=True):
+    """An utterance as the front end sees it: with no label, so relabelling keeps its features."""
+
+    id: str
+    path: str
+    audio_hash: str = ""
+    start: float = 0.0
+    end: float | None = None
+    channel: int | None = None
+
+
+class _Source(msgspec.Struct):
+    source: str
+
+
+class _Recording(msgspec.Struct):
+    id: str
+    sources: list[_Source]
+
+
+class _Supervision(msgspec.Struct):
+    id: str
+    recording_id: str
+    start: float
+    duration: float
+    speaker: str
+    channel: int | list[int]
+    custom: dict[str, str]
+    text: str = ""
+
+
+def write_manifests(
+    directory: Path, utterances: Sequence[Utterance], shapes: Mapping[Path, RecordingShape]
+) -> None:
+    from lhotse import AudioSource, Recording, RecordingSet, SupervisionSegment, SupervisionSet
+
+    recordings: dict[Path, Recording] = {}
+    supervisions = []
+    for utterance in utterances:
+        rate, samples, channel_count = shapes[utterance.path]
+        channels = list(range(channel_count))
+        if utterance.path not in recordings:
+            source = AudioSource("file", channels, str(utterance.path))
+            recordings[utterance.path] = Recording(
+                utterance.id, [source], rate, samples, samples / rate
+            )
+        whole = channels if channel_count > 1 else 0
+        supervisions.append(
+            SupervisionSegment(
+                utterance.id,
+                recordings[utterance.path].id,
+                utterance.start,
+                round(_seconds(utterance, shapes), 8),
+                channel=whole if utterance.channel is None else utterance.channel,
+                text=utterance.text or None,
+                speaker=utterance.speaker,
+                custom={
+                    name: value for name in CUSTOM_FIELDS if (value := getattr(utterance, name))
+                },
+            )
+        )
+    RecordingSet.from_recordings(recordings.values()).to_file(directory / "recordings.jsonl")
+    SupervisionSet.from_segments(supervisions).to_file(directory / "supervisions.jsonl")
+
+
+def read_utterances(directory: Path) -> list[Utterance]:
+    recordings = _read_lines(directory / "recordings.jsonl", _Recording)
+    paths = {recording.id: Path(recording.sources[0].source) for recording in recordings}
+    return [
+        Utterance(
+            segment.id,
+            paths[segment.recording_id],
+            segment.speaker,
+            text=segment.text,
+            start=segment.start,
+            end=segment.start + segment.duration,
+            channel=segment.channel if isinstance(segment.channel, int) else None,
+            **{name: segment.custom.get(name, "") for name in CUSTOM_FIELDS},
+        )
+        for segment in _read_lines(directory / "supervisions.jsonl", _Supervision)
+    ]
+
+
+def write_shards(
+    directory: Path, utterances: Sequence[Utterance], shapes: Mapping[Path, RecordingShape]
+) -> None:
+    """Shards of about equal duration. A recording's clips stay together, to be decoded once."""
+    total = sum(_seconds(utterance, shapes) for utterance in utterances)
+    shard_seconds = total / min(math.ceil(total / SECONDS_PER_SHARD), MAX_SHARDS)
+    shards: dict[int, list[Clip]] = defaultdict(list)
+    elapsed = 0.0
+    for path, own in by_recording(utterances).items():
+        shards[int(elapsed / shard_seconds)] += (
+            Clip(u.id, str(path), u.audio_hash, u.start, u.end, u.channel) for u in own
+        )
+        elapsed += sum(_seconds(utterance, shapes) for utterance in own)
+    for number, clips in enumerate(shards.values(), 1):
+        write_json(directory / f"{number}.json", clips)
+
+
+def read_shard(path: Path) -> list[Clip]:
+    return read_json(path, list[Clip])
+
+
+def read_summary(directory: Path) -> Summary:
+    return read_json(directory / "corpus.json", Summary)
+
+
+def by_recording(utterances: Iterable[Utterance]) -> dict[Path, list[Utterance]]:
+    groups = defaultdict(list)
+    for utterance in utterances:
+        groups[utterance.path].append(utterance)
+    return groups
+
+
+def _seconds(utterance: Utterance, shapes: Mapping[Path, RecordingShape]) -> float:
+    shape = shapes[utterance.path]
+    return min(utterance.end or math.inf, shape.samples / shape.rate) - utterance.start
+
+
+def _read_lines(path: Path, shape: type[T]) -> list[T]:
+    try:
+        return msgspec.json.Decoder(shape).decode_lines(path.read_bytes())
+    except msgspec.DecodeError as error:
+        raise UserError(f"{path}: damaged: {error}") from None

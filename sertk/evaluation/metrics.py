@@ -1,0 +1,62 @@
+"""Scores from confusion matrices, in percent, and their intervals over speakers."""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+import numpy as np
+from scipy.special import ndtr, stdtrit
+
+from sertk.core.arrays import Doubles, Integers
+
+Label = TypeVar("Label", str, int)
+RESAMPLES = 10_000
+RESAMPLES_PER_BLOCK = 200
+CONFIDENCE = 0.95
+
+
+def confusion_matrix(pairs: Iterable[tuple[Label, Label]], labels: Sequence[Label]) -> Integers:
+    """Rows are references, and columns are predictions."""
+    places = {label: place for place, label in enumerate(labels)}
+    matrix = np.zeros((len(labels), len(labels)), np.int64)
+    for reference, predicted in pairs:
+        matrix[places[reference], places[predicted]] += 1
+    return matrix
+
+
+def recalls(confusion: Integers) -> Doubles:
+    """Not a number for a label that no reference has."""
+    with np.errstate(invalid="ignore"):
+        shares: Doubles = 100 * confusion.diagonal(axis1=-2, axis2=-1) / confusion.sum(axis=-1)
+    return shares
+
+
+def summarise(confusion: Integers) -> dict[str, Doubles]:
+    """UA, WA and macro F1 of one matrix or a stack. Means leave out labels that do not occur."""
+    right = 100 * confusion.diagonal(axis1=-2, axis2=-1)
+    with np.errstate(invalid="ignore"):
+        f1 = 2 * right / (confusion.sum(axis=-1) + confusion.sum(axis=-2))
+    return {
+        "ua": np.nanmean(recalls(confusion), axis=-1),
+        "wa": right.sum(axis=-1) / confusion.sum(axis=(-2, -1)),
+        "macro_f1": np.nanmean(f1, axis=-1),
+    }
+
+
+def speaker_intervals(by_speaker: Integers) -> dict[str, tuple[float, float]] | None:
+    """95% intervals from resampling whole speakers, whose clips are not independent.
+
+    Plain percentiles are too narrow for a few speakers, so they move out as Student's t does.
+    """
+    count = len(by_speaker)
+    if count < 2:
+        return None
+    tail = ndtr(np.sqrt(count / (count - 1)) * stdtrit(count - 1, (1 - CONFIDENCE) / 2))
+    random = np.random.default_rng(0)
+    blocks = []
+    for _ in range(RESAMPLES // RESAMPLES_PER_BLOCK):
+        times_drawn = random.multinomial(count, np.full(count, 1 / count), RESAMPLES_PER_BLOCK)
+        blocks.append(summarise(np.tensordot(times_drawn, by_speaker, axes=1)))
+    return {
+        name: tuple(np.quantile([block[name] for block in blocks], [tail, 1 - tail]).tolist())
+        for name in blocks[0]
+    }

@@ -1,0 +1,63 @@
+"""predictions.tsv: what a system says of each item."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from sertk.core.errors import UserError
+from sertk.core.outputs import require_current
+from sertk.core.tables import read_table, write_table
+from sertk.corpora.folds import read_protocol
+
+COLUMNS = ("id", "fold", "reference", "predicted")
+DECIMALS = 6
+
+
+class Prediction(NamedTuple):
+    id: str
+    fold: str
+    reference: str
+    predicted: str
+    probabilities: Mapping[str, float]
+
+
+def most_probable(probabilities: Mapping[str, float]) -> str:
+    return max(probabilities, key=probabilities.__getitem__)
+
+
+def write_predictions(path: Path, labels: Sequence[str], predictions: Iterable[Prediction]) -> None:
+    """A label that a fold's model never saw has probability 0."""
+    rows = (
+        [*row[:-1], *(f"{row.probabilities.get(label, 0):.{DECIMALS}f}" for label in labels)]
+        for row in predictions
+    )
+    write_table(path, [*COLUMNS, *labels], rows)
+
+
+def read_predictions(path: Path, labels: Sequence[str]) -> list[Prediction]:
+    spellings = {label.casefold(): label for label in labels}
+    predictions = []
+    for row in read_table(path, "predicted"):
+        try:
+            reference, predicted = (spellings[row[name].casefold()] for name in COLUMNS[2:])
+            probabilities = {label: float(row[label].replace(",", ".") or 0) for label in labels}
+        except KeyError as error:
+            raise UserError(f"{row.place}: {error} is none of {', '.join(labels)}") from None
+        except ValueError:
+            raise UserError(f"{row.place}: a probability is not a number") from None
+        predictions.append(Prediction(row["id"], row["fold"], reference, predicted, probabilities))
+    return predictions
+
+
+def collect_predictions(folds: Path, tables: Sequence[Path], output: Path) -> None:
+    """Joins one table per fold, given in the folds' order."""
+    require_current(tables)
+    protocol = read_protocol(folds)
+    if len(tables) != len(protocol.folds):
+        raise UserError(f"{folds}: has {len(protocol.folds)} folds, not {len(tables)}")
+    rows = (
+        row._replace(fold=name)
+        for name, table in zip(protocol.folds, tables)
+        for row in read_predictions(table, protocol.labels)
+    )
+    write_predictions(output, protocol.labels, rows)

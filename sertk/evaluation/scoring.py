@@ -1,0 +1,97 @@
+"""The one scorer: predictions.tsv in, metrics.json out."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from sertk.core.arrays import Integers
+from sertk.core.errors import UserError, listing
+from sertk.core.files import write_json
+from sertk.core.outputs import require_current
+from sertk.corpora.folds import Member, Protocol, read_fold, read_protocol
+from sertk.evaluation import metrics
+from sertk.evaluation.predictions import Prediction, read_predictions
+from sertk.evaluation.results import Metrics, Scores
+
+
+def score_predictions(folds: Path, table: Path, output: Path) -> Metrics:
+    """Scores a table that holds every test item of the folds, once."""
+    require_current([folds])
+    protocol = read_protocol(folds)
+    members = {
+        (name, member.id): member
+        for number, name in enumerate(protocol.folds, 1)
+        for member in read_fold(folds / f"{number}.tsv").part("test")
+    }
+    predictions = read_predictions(table, protocol.labels)
+    _require_match(predictions, members, table)
+    speakers = {member.id: member.speaker for member in members.values()}
+    result = score(predictions, speakers, protocol)
+    write_json(output, result)
+    return result
+
+
+def score(
+    predictions: Sequence[Prediction], speakers: dict[str, str], protocol: Protocol
+) -> Metrics:
+    def confusions(key: Callable[[Prediction], str]) -> dict[str, Integers]:
+        groups = defaultdict(list)
+        for row in predictions:
+            groups[key(row)].append((row.reference, row.predicted))
+        return {name: metrics.confusion_matrix(pairs, labels) for name, pairs in groups.items()}
+
+    labels = protocol.labels
+    by_fold = confusions(lambda row: row.fold)
+    by_speaker = dict(sorted(confusions(lambda row: speakers[row.id]).items()))
+    pooled = np.sum(list(by_fold.values()), axis=0)
+    commonest = labels[pooled.sum(axis=1).argmax()]
+    always_commonest = metrics.confusion_matrix(
+        ((p.reference, commonest) for p in predictions), labels
+    )
+    total = _scores(pooled)
+    return Metrics(
+        total.ua,
+        total.wa,
+        total.macro_f1,
+        total.n,
+        interval_95=metrics.speaker_intervals(np.stack(list(by_speaker.values()))),
+        recall={
+            label: None if np.isnan(recall) else recall
+            for label, recall in zip(labels, metrics.recalls(pooled).tolist())
+        },
+        labels=labels,
+        confusion=pooled.tolist(),
+        majority_label=commonest,
+        majority=_scores(always_commonest),
+        folds={name: _scores(matrix) for name, matrix in by_fold.items()},
+        speakers={name: _scores(matrix) for name, matrix in by_speaker.items()},
+        corpus=protocol.corpus,
+        protocol=protocol.description,
+        generated=protocol.generated,
+        caveats=protocol.caveats,
+    )
+
+
+def _scores(confusion: Integers) -> Scores:
+    figures = {name: float(value) for name, value in metrics.summarise(confusion).items()}
+    return Scores(**figures, n=int(confusion.sum()))
+
+
+def _require_match(
+    predictions: Sequence[Prediction], members: dict[tuple[str, str], Member], table: Path
+) -> None:
+    rows = Counter((row.fold, row.id) for row in predictions)
+    faults = [
+        f"{name} of fold {fold} has no row" for fold, name in members if (fold, name) not in rows
+    ]
+    faults += [f"{name} has {count} rows" for (_, name), count in rows.items() if count > 1]
+    for row in predictions:
+        member = members.get((row.fold, row.id))
+        if member is None:
+            faults.append(f"{row.id} is not in the test part of fold {row.fold}")
+        elif member.label != row.reference:
+            faults.append(f"{row.id} is labelled {member.label}, not {row.reference}")
+    if faults:
+        raise UserError(listing(f"{table}: does not match the folds:", faults))
