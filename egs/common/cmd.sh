@@ -1,0 +1,3 @@
+# shellcheck shell=bash disable=SC2034
+# What launches the jobs, unless --cmd is given. It must take the command line of Kaldi's run.pl.
+cmd="sertk launch"

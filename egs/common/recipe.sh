@@ -1,0 +1,159 @@
+# shellcheck shell=bash
+# What every recipe shares: the common options, the work directory and the stage loop.
+# A recipe's run.sh sets `recipe` to its own directory, sources this, and calls run_recipe.
+#
+# A stage is a file stages/NN_name.sh, which is sourced in the work directory. Its second line
+# describes it, and a line "# systems: A B" limits it to runs that ask for one of those.
+: "${recipe:?}"
+common=$recipe/../common
+# shellcheck source=egs/common/path.sh
+. "$common/path.sh"
+# shellcheck source=egs/common/cmd.sh
+. "$common/cmd.sh"
+# shellcheck source=egs/common/options.sh
+. "$common/options.sh"
+
+stage=1 stop_stage='' corpus='' corpus_dir='' download=false encoding=''
+work_dir='' systems='' config='' nj=''
+options=(stage stop_stage corpus corpus_dir encoding work_dir systems config nj cmd)
+switches=(download)
+known_systems=()
+recipe_help=''
+
+print_help() {
+  cat <<EOF
+$recipe_help
+
+Options:
+  --corpus NAME       the speech corpus (default: $corpus)
+  --corpus-dir DIR    where it is; it is only read
+  --download          get a freely published corpus instead
+  --encoding NAME     of the corpus's tables and transcripts (default: utf-8)
+  --work-dir DIR      where data/, exp/ and downloads/ go (default: work/CORPUS)
+  --systems A,B       of ${known_systems[*]} (default: $systems)
+  --config FILE       YAML laid over the defaults and conf/CORPUS.yaml
+  --stage N           the first stage to run
+  --stop-stage N      the last stage to run
+  --nj N              how many jobs run at once (default: one for each core)
+  --cmd "..."         what launches them (default: $cmd, from cmd.sh)
+
+Stages, each of which skips what is up to date:
+EOF
+  local file
+  for file in "$recipe"/stages/*.sh; do
+    printf '  %2d  %s\n' "$(stage_number "$file")" "$(stage_title "$file")"
+  done
+}
+
+stage_number() {
+  local name=${1##*/}
+  echo "$((10#${name%%_*}))"
+}
+
+stage_title() { sed -n '2s/^# //p' "$1"; }
+
+log() { echo "$(date '+%F %T') $*" >&2; }
+
+wants() { # whether any of these systems was asked for
+  local system
+  for system; do ! contains "$system" "${chosen_systems[@]}" || return 0; done
+  return 1
+}
+
+needs() { # STAGE, then the files that it makes
+  local maker=$1 path
+  shift
+  for path; do
+    [[ -e $path ]] || die "$work_dir/$path is missing; run stage $maker first (--stage $maker)"
+  done
+}
+
+launch() { # the arguments of run.pl
+  "${launcher[@]}" ${nj:+--max-jobs-run "$nj"} "$@"
+}
+
+count_numbered() { # PATTERN with JOB in it: how many such paths exist, counting from 1
+  local count=0
+  while [[ -e ${1//JOB/$((count + 1))} ]]; do count=$((count + 1)); done
+  echo "$count"
+}
+
+expand() { # PATTERN COUNT: sets `expanded` to the paths for JOB from 1 to COUNT
+  local job
+  expanded=()
+  for ((job = 1; job <= $2; job++)); do expanded+=("${1//JOB/$job}"); done
+}
+
+check_options() {
+  local stages=("$recipe"/stages/*.sh) last system
+  last=$(stage_number "${stages[${#stages[@]} - 1]}")
+  require_numbers stage stop_stage nj
+  : "${stop_stage:=$last}"
+  ((stage <= last)) || die "there is no stage $stage; the last is $last"
+  ((stage <= stop_stage)) || die "--stage $stage comes after --stop-stage $stop_stage"
+  [[ $nj != 0 ]] || die "--nj must be 1 or more"
+  [[ -z $corpus_dir || $download == false ]] || die "give --corpus-dir or --download, not both"
+  corpus=$(lower_case "$corpus")
+  [[ $corpus =~ ^[a-z0-9_]+$ ]] || die "--corpus takes a name; give a folder with --corpus-dir"
+  IFS=', ' read -ra chosen_systems <<<"$(lower_case "$systems")"
+  for system in "${chosen_systems[@]:-}"; do
+    contains "$system" "${known_systems[@]}" ||
+      die "unknown system '$system'; choose from ${known_systems[*]}"
+  done
+  # As in Kaldi, --cmd is shell text, which may quote its own options.
+  launcher=()
+  eval "launcher=($cmd)"
+  [[ ${launcher[0]} != */* ]] || make_absolute 'launcher[0]'
+  command -v "${launcher[0]}" >/dev/null || die "--cmd: there is no command '${launcher[0]}'"
+}
+
+# Jobs get only relative paths of our own, so no name of the user's passes through a shell.
+enter_work_dir() {
+  local file layers=()
+  : "${work_dir:=work/$corpus}"
+  make_absolute work_dir corpus_dir config
+  for file in "$recipe/conf/default.yaml" "$recipe/conf/$corpus.yaml"; do
+    [[ ! -f $file ]] || layers+=(--config "$file")
+  done
+  [[ -z $config ]] || layers+=(--config "$config")
+  [[ -z $encoding ]] || layers+=(--encoding "$encoding")
+  sertk merge-config ${layers[@]+"${layers[@]}"} --output "$work_dir/exp/config.yaml"
+  cd "$work_dir" || exit
+}
+
+run_recipe() {
+  local file number only
+  parse_options "$@"
+  check_options
+  enter_work_dir
+  for file in "$recipe"/stages/*.sh; do
+    number=$(stage_number "$file")
+    read -ra only <<<"$(sed -n 's/^# systems: //p' "$file")"
+    ((stage <= number && number <= stop_stage)) || continue
+    ((${#only[@]} == 0)) || wants "${only[@]}" || continue
+    log "stage $number: $(stage_title "$file")"
+    export SERTK_STAGE="stage $number"
+    # shellcheck source=/dev/null
+    . "$file"
+  done
+  log "done; the files are in $work_dir"
+}
+
+prepare_corpus() { # NAME DIR OUTPUT; with an empty DIR, the corpus is fetched
+  local name=$1 directory=$2 permission=()
+  if [[ -z $directory ]]; then
+    directory=downloads/$name
+    [[ $download == false ]] || permission=(--download)
+    sertk fetch-corpus --config exp/config.yaml ${permission[@]+"${permission[@]}"} "$name" "$directory"
+  fi
+  sertk prepare-corpus --config exp/config.yaml "$name" "$directory" "$3"
+}
+
+dump_features() { # CORPUS OUTPUT
+  local shards
+  shards=$(count_numbered "$1/shards/JOB.json")
+  launch --mem 2G JOB=1:"$shards" "exp/log/dump_${2##*/}.JOB.log" \
+    sertk dump-feats --config exp/config.yaml "$1/shards/JOB.json" "${2}_shards/JOB"
+  expand "${2}_shards/JOB" "$shards"
+  sertk merge-feats "${expanded[@]}" "$2"
+}

@@ -1,0 +1,2 @@
+folds:
+  count: 3

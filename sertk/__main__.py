@@ -1,0 +1,3 @@
+from sertk.cli.main import main
+
+main(prog_name="sertk")

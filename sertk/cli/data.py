@@ -1,0 +1,87 @@
+"""Commands that settle the settings, the corpus and its folds."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from sertk.cli.options import PATH, config, paths
+
+if TYPE_CHECKING:
+    from sertk.core.settings import Settings
+
+
+@click.command()
+@config
+@click.option(
+    "--encoding", help="The encoding of the corpus's tables, in place of corpus.encoding."
+)
+@click.option("--output", type=PATH, metavar="FILE", help="Write there, not to standard output.")
+def merge_config(settings: Settings, encoding: str | None, output: Path | None) -> None:
+    """Print every setting, with the given files laid over the defaults.
+
+    \b
+    Example:
+      sertk merge-config --config conf/iemocap.yaml --config mine.yaml
+    """
+    from msgspec.structs import replace
+
+    from sertk.core.config import format_settings
+    from sertk.core.files import write_text
+
+    if encoding:
+        settings = replace(settings, corpus=replace(settings.corpus, encoding=encoding))
+    if output:
+        write_text(output, format_settings(settings))
+    else:
+        click.echo(format_settings(settings), nl=False)
+
+
+@click.command()
+@config
+@click.option("--download", is_flag=True, help="Allow the network to be used.")
+@click.argument("name")
+@paths("output")
+def fetch_corpus(settings: Settings, download: bool, name: str, output: Path) -> None:
+    """Download a freely published corpus, or generate the demo.
+
+    \b
+    Example:
+      sertk fetch-corpus --download emodb downloads/emodb
+    """
+    from sertk.corpora.fetch import fetch_corpus
+
+    fetch_corpus(name, output, settings.corpus, download)
+
+
+@click.command()
+@config
+@click.argument("name")
+@paths("corpus_dir", "output")
+def prepare_corpus(settings: Settings, name: str, corpus_dir: Path, output: Path) -> None:
+    """Check every recording of a corpus, and write lhotse manifests.
+
+    \b
+    Example:
+      sertk prepare-corpus emodb downloads/emodb data/corpus
+    """
+    from sertk.corpora.preparation import prepare_corpus
+
+    prepare_corpus(name, corpus_dir, output, settings.corpus)
+
+
+@click.command()
+@config
+@paths("corpus", "output")
+def make_folds(settings: Settings, corpus: Path, output: Path) -> None:
+    """Deal a prepared corpus's speakers into folds.
+
+    \b
+    Example:
+      sertk make-folds data/corpus data/folds
+    """
+    from sertk.corpora.splitting import make_folds
+
+    make_folds(corpus, output, settings.folds, settings.seed)

@@ -1,0 +1,1 @@
+"""A model directory and audio in, emotions out."""

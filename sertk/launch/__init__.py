@@ -1,0 +1,1 @@
+"""Array jobs, with the command line of Kaldi's run.pl."""

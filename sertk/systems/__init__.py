@@ -1,0 +1,1 @@
+"""One module per system: fit, save, load, give probabilities."""

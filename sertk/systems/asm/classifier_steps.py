@@ -1,0 +1,88 @@
+"""The steps from unit sequences to predictions, and to a model directory."""
+
+import logging
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from sertk.asm.lsa import Lsa
+from sertk.asm.transcripts import read_transcripts
+from sertk.core.errors import UserError
+from sertk.core.files import write_json
+from sertk.core.outputs import build
+from sertk.core.settings import DnnSettings, LsaSettings
+from sertk.core.tensors import write_tensors
+from sertk.corpora.folds import Member, read_fold
+from sertk.evaluation.predictions import Prediction, most_probable, write_predictions
+from sertk.features.archives import WriteTarget, read_vectors, write_archive
+from sertk.systems.asm import parts
+from sertk.systems.model_directory import write_card
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+def fit_lsa(decoded: Path, fold_file: Path, output: Path, settings: LsaSettings) -> None:
+    def make(partial: Path) -> None:
+        fold = read_fold(fold_file)
+        lineage = parts.read_lineage(decoded, fold=fold)
+        transcripts = read_transcripts(decoded)
+        documents = [own.units for own in _select(transcripts, fold.part("train"), decoded)]
+        lsa = Lsa.fit(documents, lineage.unit_count, settings.svd_share)
+        log.info("%d terms, reduced to %d dimensions", *lsa.basis.shape)
+        write_tensors(partial / parts.LSA_FILE, lsa.tensors())
+        vectors = ((name, lsa.project(own.units)) for name, own in transcripts.items())
+        write_archive(WriteTarget(str(partial / parts.VECTORS_FILE)), vectors)
+        lineage.write(partial)
+
+    build(output, make, inputs=[decoded, fold_file], settings=settings)
+
+
+def train_dnn(lsa: Path, fold_file: Path, output: Path, settings: DnnSettings, seed: int) -> None:
+    def make(partial: Path) -> None:
+        from sertk.nn.dnn_training import Examples, fit_dnn
+
+        def examples(members: list[Member]) -> Examples:
+            classes = np.array([labels.index(member.label) for member in members], np.int64)
+            return Examples(np.stack(_select(vectors, members, lsa)), classes)
+
+        fold = read_fold(fold_file)
+        parts.read_lineage(lsa, fold=fold).write(partial)
+        labels, vectors = fold.labels, dict(read_vectors(lsa / parts.VECTORS_FILE))
+        validating = [member for member in fold.part("valid") if member.label in labels]
+        validation = examples(validating) if validating else None
+        dnn, history = fit_dnn(examples(fold.part("train")), validation, settings, seed)
+        write_tensors(partial / parts.DNN_FILE, dnn.tensors())
+        write_json(partial / parts.TRAINING_FILE, history)
+        rows = []
+        for member, vector in zip(fold.part("test"), _select(vectors, fold.part("test"), lsa)):
+            odds = dict(zip(labels, dnn.probabilities(vector).tolist()))
+            rows.append(
+                Prediction(member.id, fold_file.stem, member.label, most_probable(odds), odds)
+            )
+        if rows:
+            write_predictions(partial / "predictions.tsv", labels, rows)
+
+    build(output, make, inputs=[lsa, fold_file], settings=[settings, seed])
+
+
+def assemble_model(units: Path, lsa: Path, dnn: Path, output: Path) -> None:
+    def make(partial: Path) -> None:
+        lineage = parts.read_lineage(units)
+        for path in units / parts.UNITS_FILE, lsa / parts.LSA_FILE, dnn / parts.DNN_FILE:
+            if parts.read_lineage(path.parent) != lineage:
+                raise UserError(f"{path.parent}: was not trained on top of {units}")
+            shutil.copyfile(path, partial / path.name)
+        write_card(partial, "asm", lineage.labels, lineage.mfcc)
+
+    build(output, make, inputs=[units, lsa, dnn], settings=None)
+
+
+def _select(table: Mapping[str, T], members: Sequence[Member], source: Path) -> list[T]:
+    try:
+        return [table[member.id] for member in members]
+    except KeyError as error:
+        raise UserError(f"{source}: lacks {error} of the fold; dump the features again") from None

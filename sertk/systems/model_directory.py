@@ -1,0 +1,47 @@
+"""A model on disk: model.json says what it is, and safetensors files hold its parts."""
+
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import msgspec
+
+from sertk.core.errors import UserError
+from sertk.core.files import read_json, write_json
+
+FORMAT_VERSION = 1
+CARD_NAME = "model.json"
+S = TypeVar("S")
+
+
+class Header(msgspec.Struct):
+    """The part of model.json that every format version keeps."""
+
+    format_version: int
+    system: str
+
+
+class Card(Header, Generic[S]):
+    labels: list[str]  # in the order of the model's outputs
+    front_end: S
+
+
+def write_card(directory: Path, system: str, labels: list[str], front_end: object) -> None:
+    write_json(directory / CARD_NAME, Card(FORMAT_VERSION, system, labels, front_end))
+
+
+def read_header(directory: Path) -> Header:
+    path = directory / CARD_NAME
+    if not path.is_file():
+        raise UserError(f"{directory}: not a model, as it has no {CARD_NAME}; try exp/SYSTEM/model")
+    header = read_json(path, Header)
+    if header.format_version > FORMAT_VERSION:
+        raise UserError(
+            f"{path}: has format version {header.format_version}, and this sertk reads up to"
+            f" {FORMAT_VERSION}; upgrade sertk"
+        )
+    return header
+
+
+def read_card(directory: Path, front_end: type[S]) -> Card[S]:
+    read_header(directory)
+    return read_json(directory / CARD_NAME, Card[front_end])  # type: ignore[valid-type]
