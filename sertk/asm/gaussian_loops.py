@@ -5,9 +5,7 @@ import numpy as np
 from sertk.asm.compiled import compiled
 from sertk.core.arrays import Doubles, Floats
 
-# Frames are scored in tiles of one fixed width. A tile's scores stay in the cache, and each
-# frame meets the same arithmetic wherever it stands, so its score ignores its neighbours.
-TILE = 256
+TILE = 256  # frames scored at a time: few enough for their scores to stay in the cache
 NEGLIGIBLE_POSTERIOR = 1e-6  # less than the rounding of a single-precision score
 
 # The Gaussians' scores are base-2 logarithms, whose powers are cheap to take.

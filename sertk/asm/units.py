@@ -9,6 +9,7 @@ from sertk.asm.gaussians import Mixtures
 from sertk.asm.hmm import Hmm
 from sertk.asm.sequences import Sequences
 from sertk.asm.transcripts import Transcript
+from sertk.core.arrays import Floats
 from sertk.core.tensors import Tensors
 
 INITIAL_SELF_LOOP = 0.5
@@ -74,3 +75,7 @@ class Units:
         """One transcript over all the stacked sequences; its `split` separates them."""
         _, path = self.loop.decode(sequences)
         return Transcript.of_path(path, self.states_per_unit, sequences.bounds)
+
+    def transcribe_alone(self, frames: Floats) -> Transcript:
+        """For results that must repeat to the bit: BLAS rounds by a frame's place in a stack."""
+        return self.transcribe(Sequences.of_lengths(frames, [len(frames)]))

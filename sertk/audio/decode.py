@@ -104,20 +104,30 @@ def _blocks(
     container: av.container.InputContainer, source: object, rate: int | None
 ) -> Iterator[av.AudioFrame]:
     stream = container.streams.audio[0]
-    # FLAC's header counts the samples; most other formats only let FFmpeg estimate them.
-    counted = container.format.name == "flac" and stream.duration and stream.time_base
-    declared = float((stream.duration or 0) * (stream.time_base or 0)) if counted else 0.0
+    declared = _declared_seconds(container)
     resampler = av.AudioResampler("flt", rate=rate, frame_size=SAMPLES_PER_BLOCK)
-    seconds = 0.0
+    seconds = reached = 0.0
     for frame in container.decode(stream):
         seconds += frame.samples / frame.sample_rate
+        reached = max(seconds, (frame.time or 0) + frame.samples / frame.sample_rate)
         if max(seconds, declared) > MAX_HOURS * 3600:
             raise AudioError(source, f"longer than the limit of {MAX_HOURS} hours; split it")
         frame.pts = None
         yield from resampler.resample(frame)
     yield from resampler.resample(None)
-    if seconds < declared - 0.001:
-        raise AudioError(source, f"truncated: it holds {seconds:.2f} s of {declared:.2f} s")
+    if reached < declared - SLACK_SECONDS:
+        raise AudioError(source, f"truncated: it holds {reached:.2f} s of {declared:.2f} s")
+
+
+def _declared_seconds(container: av.container.InputContainer) -> float:
+    """The sound's length as the header states it, or 0 where FFmpeg can only estimate it."""
+    stream, form = container.streams.audio[0], container.format.name
+    # An MP3 has a start time only if it has the tag that also counts its frames.
+    if form in ("flac", "aiff") or (form == "mp3" and stream.start_time):
+        return float((stream.duration or 0) * (stream.time_base or 0))
+    if form.startswith("matroska") and len(container.streams) == 1:
+        return (container.duration or 0) / av.time_base
+    return 0.0
 
 
 def _check_header(file: BinaryIO, source: object) -> None:

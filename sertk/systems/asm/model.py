@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from sertk.asm.lsa import Lsa
-from sertk.asm.sequences import Sequences
 from sertk.asm.units import Units
 from sertk.core.arrays import Doubles, Floats
 from sertk.core.errors import UserError
@@ -31,7 +30,7 @@ class AsmModel:
         return self.mfcc.settings.sample_rate
 
     def probabilities(self, samples: Floats) -> Doubles:
-        transcript = self.units.transcribe(Sequences.stack([self.mfcc(samples)]))
+        transcript = self.units.transcribe_alone(self.mfcc(samples))
         return self.dnn.probabilities(self.lsa.project(transcript.units))
 
 

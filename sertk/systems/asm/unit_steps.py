@@ -86,14 +86,11 @@ def decode_units(features: Path, trained: Path, output: Path) -> None:
     def make(partial: Path) -> None:
         from sertk.asm.units import Units
 
-        def decode(shard: tuple[list[str], Sequences]) -> list[tuple[str, Transcript]]:
-            names, speech = shard
-            return list(zip(names, units.transcribe(speech).split(speech.bounds)))
-
         read_lineage(trained, features=features).write(partial)
         units = Units.from_tensors(StoredTensors(trained / UNITS_FILE))
-        shards = ordered_map(decode, stack_in_shards(read_features(features)))
-        decoded = (entry for shard in shards for entry in shard)
+        decoded = ordered_map(
+            lambda entry: (entry[0], units.transcribe_alone(entry[1])), read_features(features)
+        )
         write_transcripts(partial, dict(progress(decoded, "decoded", count_features(features))))
 
     build(output, make, inputs=[features, trained], settings=None)

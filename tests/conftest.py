@@ -1,0 +1,34 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests import support
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+def skip(reason):
+    if os.environ.get("SERTK_FORBID_SKIPS"):
+        pytest.fail(f"SERTK_FORBID_SKIPS is set, but {reason}")
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    if not os.environ.get("SERTK_CORPORA"):
+        skip("SERTK_CORPORA does not name a folder of real corpora")
+    return Path(os.environ["SERTK_CORPORA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def program():
+    return lambda name: shutil.which(name) or skip(f"{name} is not installed")
+
+
+@pytest.fixture(scope="session")
+def speech():
+    return support.utter("happy", seed=0)

@@ -1,0 +1,62 @@
+import pytest
+
+from sertk.core.config import format_settings, load_settings
+from sertk.core.errors import UserError
+from sertk.core.settings import Settings
+from tests.support import ROOT
+
+
+@pytest.fixture
+def load(tmp_path):
+    def loaded(*texts):
+        paths = [tmp_path / f"{number}.yaml" for number in range(len(texts))]
+        for path, text in zip(paths, texts):
+            path.write_bytes(text.encode())
+        return load_settings(paths)
+
+    return loaded
+
+
+def test_later_files_change_only_what_they_name(load):
+    settings = load("dnn: {dropout: 0.1, epochs: 3}", "", "dnn: {epochs: 7}\nlsa:\n")
+    assert (settings.dnn.dropout, settings.dnn.epochs, settings.lsa) == (0.1, 7, Settings().lsa)
+
+
+def test_values_mean_what_their_setting_needs(load):
+    settings = load(
+        "\ufeffDNN:\r\n  learning-rate: 1e-4\r\n  balance_classes: No\r\n"
+        "corpus: {labels: [no, NA, null]}\r\nfolds: {groups: [[007, 08]]}"
+    )
+    assert (settings.dnn.learning_rate, settings.dnn.balance_classes) == (0.0001, False)
+    assert settings.corpus.labels == ("no", "NA", "null")
+    assert settings.folds.groups == (("007", "08"),)
+    assert load(format_settings(settings)) == settings
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("units: {max_round: 3}", "unknown setting 'units.max_round'; did you mean 'max_rounds'"),
+        ("svd_share: 0.9", "under 'lsa:'"),
+        ("lsa: {svd_share: 80}", "<= 1.0 - at `lsa.svd_share`"),
+        ("mfcc: {cepstra: 200}", "200 cepstra need"),
+        ("seed: 1\nseed: 2", ":2: not valid YAML: 'seed' is given twice"),
+        ("dnn:\n\tepochs: 2", ":2: not valid YAML"),
+        ("- 1", "name: value"),
+        ("seed: &a [*a]", "not valid YAML"),
+        ("[" * 5000, "not valid YAML"),
+        ("#" * 2_000_000, "limit of 1 MiB"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_mistake_names_the_file_and_the_cause(text, message, load):
+    with pytest.raises(UserError, match=f"0.yaml.*{message}"):
+        load(text)
+
+
+def test_the_manual_lists_every_setting():
+    manual = (ROOT / "docs/settings.md").read_text("utf-8")
+    for name in Settings.__struct_fields__:
+        fields = getattr(getattr(Settings(), name), "__struct_fields__", None)
+        for key in [f"{name}.{field}" for field in fields] if fields else [name]:
+            assert f"`{key}`" in manual

@@ -1,0 +1,71 @@
+import functools
+import hashlib
+import http.server
+import stat
+import threading
+import zipfile
+
+import pytest
+
+from sertk.corpora import fetch
+from tests.support import config, sertk
+
+
+@pytest.fixture
+def download(tmp_path, monkeypatch):
+    """Serves a zip of the given entries on the loopback, and fetches it as `emodb`."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+
+        def fetched(entries, md5=None, name="corpus.zip", flags=("--download",), fails=False):
+            archive = tmp_path / "corpus.zip"
+            if not archive.exists():
+                with zipfile.ZipFile(archive, "w") as zipped:
+                    for entry in entries:
+                        zipped.writestr(entry, "content")
+            source = {
+                "url": f"http://127.0.0.1:{server.server_port}/{name}",
+                "md5": md5 or hashlib.md5(archive.read_bytes()).hexdigest(),
+            }
+            options = "--config", config(tmp_path, corpus=source), *flags
+            result = sertk("fetch-corpus", *options, "emodb", tmp_path / "d/out", fails=fails)
+            assert not fails or not list((tmp_path / "d").iterdir())
+            return result.stderr
+
+        yield fetched
+        server.shutdown()
+
+
+def test_a_download_is_unpacked_and_not_repeated(download, tmp_path):
+    assert "--download" in download(["wav/a.wav"], flags=(), fails=True)
+    download([])
+    assert (tmp_path / "d/out/wav/a.wav").read_text() == "content"
+    assert "up to date" in download([], name="nowhere", flags=())
+
+
+def test_a_wrong_checksum_or_address_leaves_nothing(download):
+    assert "MD5 checksum" in download(["a"], md5="0" * 32, fails=True)
+    assert "download failed: File not found" in download(["a"], name="nowhere", fails=True)
+
+
+def link():
+    entry = zipfile.ZipInfo("link")
+    entry.external_attr = stat.S_IFLNK << 16
+    return entry
+
+
+@pytest.mark.parametrize("entry", ["../outside", "a/../../outside", "..\\outside", link()], ids=str)
+def test_an_entry_that_could_lead_outside_is_refused(entry, download):
+    assert "could lead outside" in download(["fine", entry], fails=True)
+
+
+def test_an_archive_past_the_limit_is_refused(download, monkeypatch):
+    monkeypatch.setattr(fetch, "MAX_ENTRIES", 1)
+    assert "more than the limit" in download(["a", "b"], fails=True)
+
+
+def test_a_licensed_corpus_says_how_to_get_it(tmp_path):
+    result = sertk("fetch-corpus", "--download", "iemocap", tmp_path / "out", fails=True)
+    assert "licence" in result.stderr

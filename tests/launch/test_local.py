@@ -1,0 +1,95 @@
+import re
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from sertk.cli.main import main
+from tests.support import ENVIRONMENT, SERTK, run, sertk
+
+
+@pytest.fixture(autouse=True)
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_jobs_get_their_number_pipes_and_run_pls_log(tmp_path):
+    command = "echo", "n=N", "a  $HOME 'b'", "", "|", "tr", "a", "A"
+    run(SERTK, "launch", "--mem", "2G", "N=2:3", "--gpu", "0", "log/x.N.log", *command)
+    assert sorted(path.name for path in (tmp_path / "log").iterdir()) == ["x.2.log", "x.3.log"]
+    assert re.fullmatch(
+        r"# echo n=3 .*\n# Started at .*\n#\nn=3 A  \$HOME 'b' \n"
+        r"# Accounting: time=\d+ threads=\d+\n"
+        r"# Ended \(code 0\) at .*, elapsed time \d+ seconds\n",
+        (tmp_path / "log/x.3.log").read_text(),
+    )
+
+
+def test_a_failure_names_the_log_and_quotes_it():
+    command = "bash", "-c", "echo reason JOB; exit $((JOB % 2))"
+    errors = run(SERTK, "launch", "JOB=1:4", "x.JOB.log", *command, fails=True).stderr
+    assert "2 / 4 failed, log is in x.*.log\n  x.1.log: reason 1" in errors
+    errors = run(SERTK, "launch", "one.log", "false", "|", "cat", fails=True).stderr
+    assert "job failed, log is in one.log" in errors
+
+
+def test_the_cap_holds_and_the_cores_are_shared_out(tmp_path):
+    alone = "bash", "-c", "mkdir lock && sleep 0.05 && rmdir lock && echo got $OMP_NUM_THREADS"
+    cores = {"OMP_NUM_THREADS": "6"}
+    run(SERTK, "launch", "--max-jobs-run", "1", "JOB=1:3", "a.JOB", *alone, env=cores)
+    run(SERTK, "launch", "JOB=1:3", "b.JOB", "printenv", "OMP_NUM_THREADS", env=cores)
+    assert "\ngot 6\n" in (tmp_path / "a.3").read_text()
+    assert "\n2\n" in (tmp_path / "b.3").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("JOB=0:2 x.JOB true", "from 1"),
+        ("JOB=3:2 x.JOB true", "from 1"),
+        ("JOB=1: x.JOB true", "not a range"),
+        ("JOB=1:2 x.log true", "put JOB in its name"),
+        ("JOB=1:2 x.JOB", "usage"),
+        ("--max-jobs-run many x.log true", "whole number"),
+    ],
+)
+def test_a_wrong_command_line_is_explained(arguments, message):
+    assert message in sertk("launch", *arguments.split(), fails=True).stderr
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_ending_the_launcher_ends_its_jobs(ending):
+    command = [SERTK, "launch", "x.log", "sleep", "60", "|", "sleep", "60"]
+    with subprocess.Popen(
+        command, env=ENVIRONMENT, preexec_fn=lambda: signal.signal(ending, signal.SIG_DFL)
+    ) as launcher:
+        while len(jobs := psutil.Process(launcher.pid).children(recursive=True)) < 3:
+            time.sleep(0.02)
+        time.sleep(0.2)
+        launcher.send_signal(ending)
+    assert launcher.returncode != 0
+    _, alive = psutil.wait_procs(jobs, timeout=3)
+    assert all(job.status() == psutil.STATUS_ZOMBIE for job in alive)
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["launch", "x.log", "true"]])
+def test_starting_loads_no_heavy_library(arguments):
+    imports = run(
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "sertk",
+        *arguments,
+        env={"PYTHONPATH": str(SERTK.parent.parent)},
+    ).stderr
+    assert "click" in imports
+    assert not re.search(r"\b(torch|lhotse|numpy|numba)\b", imports)
+
+
+@pytest.mark.parametrize("name", main.commands)
+def test_every_commands_help_has_an_example(name):
+    assert f"sertk {name} " in sertk(name, "--help").stdout.partition("Example:")[2]

@@ -1,0 +1,95 @@
+"""Generated inputs, and ways to call sertk as its users do."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from click.testing import CliRunner
+
+from sertk.cli.main import main
+from sertk.corpora import synthesis
+
+ROOT = Path(__file__).parent.parent
+SERTK = ROOT / "bin/sertk"
+ENVIRONMENT = os.environ | {"SERTK_PYTHON": sys.executable}
+
+
+def utter(emotion="neutral", seed=0, syllables=3):
+    random = np.random.default_rng(seed)
+    vowels = random.integers(len(synthesis.VOWELS), size=syllables).tolist()
+    return synthesis.speak(vowels, emotion, synthesis.Voice.draw(random), random)
+
+
+def write_clips(directory, names, emotion="neutral"):
+    for seed, name in enumerate(names):
+        synthesis.write_wav(directory / name, utter(emotion, seed, syllables=1))
+
+
+def sertk(*arguments, fails=False):
+    """Runs a command in this process, which saves loading its libraries again."""
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert bool(result.exit_code) == fails, result.output
+    return result
+
+
+def run(*command, fails=False, env=None, **options):
+    options = {"capture_output": True, "text": True, "env": ENVIRONMENT | (env or {})} | options
+    result = subprocess.run(list(map(str, command)), check=False, **options)
+    assert bool(result.returncode) == fails, result.stderr
+    assert "Traceback" not in str(result.stderr)
+    return result
+
+
+def config(directory, **settings):
+    path = directory / "settings.yaml"
+    path.write_text(json.dumps(settings))
+    return path
+
+
+def read_tsv(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file, delimiter="\t"))
+
+
+def read_json(path):
+    return json.loads(path.read_text("utf-8"))
+
+
+def write_iemocap(root):
+    """A generated tree with IEMOCAP's layout and traps. Returns each turn's speaker and label."""
+    sounds = {"ang": "angry", "hap": "happy", "neu": "neutral", "sad": "sad", "exc": "happy"}
+    turns = {}
+    for session in range(1, 6):
+        folder = root / f"Session{session}"
+        evaluations, transcriptions = (
+            folder / "dialog/EmoEvaluation",
+            folder / "dialog/transcriptions",
+        )
+        (evaluations / "Categorical").mkdir(parents=True)
+        transcriptions.mkdir()
+        for dialog in f"Ses0{session}F_impro01", f"Ses0{session}M_script01_1b":
+            evaluation, words = ["% [START_TIME - END_TIME] TURN_NAME EMOTION [V, A, D]", ""], []
+            for sex in "FM":
+                for number, label in enumerate([*sounds, "xxx", "fru"]):
+                    name = f"{dialog}_{sex}{number:03}"
+                    turns[name] = f"Ses0{session}{sex}", label
+                    wav = folder / "sentences/wav" / dialog / f"{name}.wav"
+                    synthesis.write_wav(wav, utter(sounds.get(label, "neutral"), len(turns)))
+                    wav.with_name(f"._{name}.wav").write_bytes(b"\0\5\26\7")
+                    evaluation += [
+                        f"[{number}.29 - {number}.93]\t{name}\t{label}\t[2.5000, 2.5000, 2.5000]",
+                        "C-E2:\tAnger;\t()",
+                        "A-E3:\tval 3; act 2; dom  2;\t()",
+                        "",
+                    ]
+                    words += [f"{name} [00{number}.2901-00{number}.9357]: Turn {number}.", "M: Hm."]
+            (evaluations / f"{dialog}.txt").write_text("\n".join(evaluation))
+            (evaluations / f"._{dialog}.txt").write_bytes(b"\0\5\26\7\xff")
+            decoy = f"[0.2 - 0.9]\t{dialog}_F000\tsad\t[1, 1, 1]\n"
+            (evaluations / "Categorical" / f"{dialog}_e2_cat.txt").write_text(decoy)
+            (transcriptions / f"{dialog}.txt").write_text("\r\n".join(words))
+    return turns
