@@ -5,7 +5,7 @@ import numpy as np
 from sertk.asm.compiled import compiled
 from sertk.core.arrays import Doubles, Floats
 
-TILE = 256  # frames scored at a time: few enough for their scores to stay in the cache
+TILE = 512  # frames scored at a time: few enough for their scores to stay in the cache
 NEGLIGIBLE_POSTERIOR = 1e-6  # less than the rounding of a single-precision score
 
 # The Gaussians' scores are base-2 logarithms, whose powers are cheap to take.
@@ -19,6 +19,8 @@ P0, P1, P2, P3, P4 = (
     .convert(kind=np.polynomial.Polynomial)
     .coef.astype(np.float32)
 )
+HALF_ROOT_2_BITS = np.float32(np.sqrt(0.5)).view(np.int32)
+A1, A3, A5, A7 = (2 / LN_2 / np.arange(1, 8, 2)).astype(np.float32)
 
 
 @compiled
@@ -44,30 +46,41 @@ def _exp2(power: np.float32) -> np.float32:
 
 
 @compiled
-def sum_below_peaks(scores: Floats, peaks: Floats, totals: Floats) -> None:
-    """From scores (state, Gaussian, frame): each state's peak, and the sum of ratios to it."""
+def _log2(value: np.float32) -> np.float32:
+    """Likewise for a positive value: its exponent, and the series of atanh for the rest."""
+    bits = np.float32(value).view(np.int32)
+    whole = np.int32((bits - HALF_ROOT_2_BITS) >> 23)
+    rest = np.int32(bits - (whole << 23)).view(np.float32)
+    ratio = (rest - np.float32(1)) / (rest + np.float32(1))
+    square = ratio * ratio
+    return np.float32(
+        np.float32(whole) + ratio * (A1 + square * (A3 + square * (A5 + square * A7)))
+    )
+
+
+@compiled
+def sum_mixtures(scores: Floats, log_likelihoods: Floats) -> None:
+    """From a tile's scores (state, Gaussian, frame) to natural logarithms (frame, state)."""
     states, gaussians, _ = scores.shape
+    width = len(log_likelihoods)
+    peak, total = np.empty(TILE, np.float32), np.empty(TILE, np.float32)
     for s in range(states):
-        peak, total = peaks[s], totals[s]
-        for t in range(TILE):
-            peak[t] = -np.inf
+        for t in range(width):
+            peak[t] = scores[s, 0, t]
             total[t] = 0
-        for g in range(gaussians):
+        for g in range(1, gaussians):
             row = scores[s, g]
-            for t in range(TILE):
+            for t in range(width):
                 # `max` would compile to a masked store, five times slower on AMD processors.
                 peak[t] = np.maximum(row[t], peak[t])
         for g in range(gaussians):
             row = scores[s, g]
-            for t in range(TILE):
+            for t in range(width):
                 total[t] += _exp2(row[t] - peak[t])
-
-
-@compiled
-def write_log_likelihoods(peaks: Floats, log_totals: Floats, result: Floats) -> None:
-    for t in range(len(result)):
-        for s in range(len(peaks)):
-            result[t, s] = peaks[s, t] * np.float32(LN_2) + log_totals[s, t]
+        for t in range(width):
+            total[t] = (peak[t] + _log2(total[t])) * np.float32(LN_2)
+        for t in range(width):
+            log_likelihoods[t, s] = total[t]
 
 
 @compiled

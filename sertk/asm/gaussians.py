@@ -44,16 +44,14 @@ class Mixtures:
         centre, coefficients = self._polynomials
         tiles = self.empty_scores(TILE) if kept_scores is None else kept_scores
         terms = np.ones((TILE, 2 * dimension + 1), np.float32)
-        peaks, totals = np.empty((2, states, TILE), np.float32)
         result = np.empty((len(frames), states), np.float32)
         with one_blas_thread():
             for index, start in enumerate(range(0, len(frames), TILE)):
                 block, scores = frames[start : start + TILE], tiles[index % len(tiles)]
                 gaussian_loops.expand(block, centre, terms)
-                np.matmul(coefficients, terms.T, out=scores.reshape(states * gaussians, TILE))
-                gaussian_loops.sum_below_peaks(scores, peaks, totals)
-                np.log(totals, out=totals)
-                gaussian_loops.write_log_likelihoods(peaks, totals, result[start : start + TILE])
+                products = scores.reshape(states * gaussians, TILE)[:, : len(block)]
+                np.matmul(coefficients, terms[: len(block)].T, out=products)
+                gaussian_loops.sum_mixtures(scores, result[start : start + TILE])
         return result
 
     def empty_scores(self, frame_count: int) -> Floats:

@@ -56,7 +56,7 @@ class MfccSettings(Section, frozen=True):
 
 class InitialUnitSettings(Section, frozen=True):
     per_emotion: States = 3
-    gaussians: Annotated[int, Meta(ge=1, le=1024)] = 8
+    gaussians: Annotated[int, Meta(ge=1, le=1024)] = 16
     variance_floor: Annotated[float, Meta(gt=0, le=1)] = 0.01
     max_iterations: Iterations = 20
     tolerance: Annotated[float, Meta(ge=0)] = 0.01
@@ -66,7 +66,7 @@ class UnitSettings(Section, frozen=True):
     states: States = 3
     baum_welch_passes: Iterations = 2
     max_rounds: Iterations = 30
-    settled_share: Fraction = 0.01
+    settled_share: Fraction = 0.03
 
 
 class LsaSettings(Section, frozen=True):

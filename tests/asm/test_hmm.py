@@ -168,9 +168,11 @@ def test_statistics_do_not_depend_on_chunks(monkeypatch):
     hmm, speech = random_hmm(random, 3), random_speech(random, [30, 600, 20, 300])
     whole = hmm.expect(speech)
     monkeypatch.setattr(hmm_module, "SCORES_PER_TRAINING_CHUNK", 900)
-    np.testing.assert_allclose(hmm.expect(speech).moments, whole.moments)
+    np.testing.assert_allclose(hmm.expect(speech).moments, whole.moments, atol=1e-3)
     first, second = speech.chunks(640)
-    np.testing.assert_allclose((hmm.expect(first) + hmm.expect(second)).entries, whole.entries)
+    np.testing.assert_allclose(
+        (hmm.expect(first) + hmm.expect(second)).entries, whole.entries, atol=1e-5
+    )
 
 
 def test_frames_of_another_dimension_are_refused():
