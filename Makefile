@@ -7,6 +7,7 @@ SHELL_SCRIPTS := bin/sertk .ci/run $(wildcard egs/*/*.sh egs/*/stages/*.sh)
 
 demo: setup
 	egs/iemocap_asm/run.sh --corpus demo --work-dir work/demo
+	egs/aishell_sentiment/run.sh --corpus demo --work-dir work/demo
 
 test: lint
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(PYTEST_OPTIONS)

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Option parsing. A recipe sets a variable for each option, and lists their names in `options`,
-# or in `switches` if they take no value.
+# or in `switches` if they take no value. Each --config joins `layers`.
 
 die() {
   echo "run.sh: $*" >&2
@@ -33,7 +33,12 @@ parse_options() {
     else
       die "unknown option '$1'; see --help"
     fi
-    printf -v "$name" %s "$value"
+    if [[ $name == config ]]; then
+      make_absolute value
+      layers+=(--config "$value")
+    else
+      printf -v "$name" %s "$value"
+    fi
     shift
   done
 }
@@ -48,12 +53,12 @@ require_numbers() { # names of variables, which are unset or hold a count
 }
 
 make_absolute() { # names of variables that hold paths; the stages run in the work directory
-  local name value
+  local name path
   for name; do
-    value=${!name}
-    [[ $value != \~/* ]] || value=$HOME/${value:2}
-    [[ -z $value || $value == /* ]] || value=$PWD/$value
-    printf -v "$name" %s "$value"
+    path=${!name}
+    [[ $path != \~/* ]] || path=$HOME/${path:2}
+    [[ -z $path || $path == /* ]] || path=$PWD/$path
+    printf -v "$name" %s "$path"
   done
 }
 

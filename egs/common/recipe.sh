@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # What every recipe shares: the common options, the work directory and the stage loop.
-# A recipe's run.sh sets `recipe` to its own directory, sources this, and calls run_recipe.
+# A recipe's run.sh sets `recipe` to its own directory, sources this, and calls
+# parse_options and run_stages.
 #
 # A stage is a file stages/NN_name.sh, which is sourced in the work directory. Its second line
 # describes it, and a line "# systems: A B" limits it to runs that ask for one of those.
@@ -14,11 +15,13 @@ common=$recipe/../common
 . "$common/options.sh"
 
 stage=1 stop_stage='' corpus='' corpus_dir='' download=false encoding=''
-work_dir='' systems='' config='' nj=''
+work_dir='' systems='' nj=''
+layers=()    # the user's arguments to merge-config
+more_conf=() # names of files in conf/ that apply beside the corpus's
 options=(stage stop_stage corpus corpus_dir encoding work_dir systems config nj cmd)
 switches=(download)
 known_systems=()
-recipe_help=''
+recipe_help='' more_help=''
 
 print_help() {
   cat <<EOF
@@ -30,12 +33,12 @@ Options:
   --download          get a freely published corpus instead
   --encoding NAME     of the corpus's tables and transcripts (default: utf-8)
   --work-dir DIR      where data/, exp/ and downloads/ go (default: work/CORPUS)
-  --systems A,B       of ${known_systems[*]} (default: $systems)
-  --config FILE       YAML laid over the defaults and conf/CORPUS.yaml
+  --systems A,B       of ${known_systems[*]} (default: ${systems:-all that the given corpora allow})
+  --config FILE       YAML laid over the defaults and conf/CORPUS.yaml; may be repeated
   --stage N           the first stage to run
   --stop-stage N      the last stage to run
   --nj N              how many jobs run at once (default: one for each core)
-  --cmd "..."         what launches them (default: $cmd, from cmd.sh)
+  --cmd "..."         what launches them (default: $cmd, from cmd.sh)$more_help
 
 Stages, each of which skips what is up to date:
 EOF
@@ -109,21 +112,19 @@ check_options() {
 
 # Jobs get only relative paths of our own, so no name of the user's passes through a shell.
 enter_work_dir() {
-  local file layers=()
+  local name defaults=()
   : "${work_dir:=work/$corpus}"
-  make_absolute work_dir corpus_dir config
-  for file in "$recipe/conf/default.yaml" "$recipe/conf/$corpus.yaml"; do
-    [[ ! -f $file ]] || layers+=(--config "$file")
+  make_absolute work_dir corpus_dir
+  for name in default "$corpus" ${more_conf[@]+"${more_conf[@]}"}; do
+    [[ ! -f $recipe/conf/$name.yaml ]] || defaults+=(--config "$recipe/conf/$name.yaml")
   done
-  [[ -z $config ]] || layers+=(--config "$config")
-  [[ -z $encoding ]] || layers+=(--encoding "$encoding")
-  sertk merge-config ${layers[@]+"${layers[@]}"} --output "$work_dir/exp/config.yaml"
+  sertk merge-config ${defaults[@]+"${defaults[@]}"} ${layers[@]+"${layers[@]}"} \
+    ${encoding:+--set "corpus.encoding=$encoding"} --output "$work_dir/exp/config.yaml"
   cd "$work_dir" || exit
 }
 
-run_recipe() {
+run_stages() {
   local file number only
-  parse_options "$@"
   check_options
   enter_work_dir
   for file in "$recipe"/stages/*.sh; do
@@ -149,11 +150,11 @@ prepare_corpus() { # NAME DIR OUTPUT; with an empty DIR, the corpus is fetched
   sertk prepare-corpus --config exp/config.yaml "$name" "$directory" "$3"
 }
 
-dump_features() { # CORPUS OUTPUT
+dump_features() { # CORPUS OUTPUT, then options of dump-feats
   local shards
   shards=$(count_numbered "$1/shards/JOB.json")
   launch --mem 2G JOB=1:"$shards" "exp/log/dump_${2##*/}.JOB.log" \
-    sertk dump-feats --config exp/config.yaml "$1/shards/JOB.json" "${2}_shards/JOB"
+    sertk dump-feats --config exp/config.yaml "${@:3}" "$1/shards/JOB.json" "${2}_shards/JOB"
   expand "${2}_shards/JOB" "$shards"
   sertk merge-feats "${expanded[@]}" "$2"
 }

@@ -9,7 +9,7 @@ corpus=iemocap
 systems=asm
 known_systems=(asm)
 recipe_help="Trains and scores emotion systems on unheard speakers, and leaves a model of each.
-Corpora: iemocap, emodb, ravdess, cremad, folder, demo.
+Corpora: iemocap, emodb, ravdess, cremad, casia, folder, demo.
 
 Example: run.sh --corpus emodb --download --systems asm"
 
@@ -21,4 +21,5 @@ needs_each_fold() { # STAGE PATTERN
   needs "$1" "${expanded[@]}"
 }
 
-run_recipe "$@"
+parse_options "$@"
+run_stages

@@ -16,23 +16,21 @@ if TYPE_CHECKING:
 @click.command()
 @config
 @click.option(
-    "--encoding", help="The encoding of the corpus's tables, in place of corpus.encoding."
+    "--set", "changes", multiple=True, metavar="NAME=VALUE", help="One setting, laid over all."
 )
 @click.option("--output", type=PATH, metavar="FILE", help="Write there, not to standard output.")
-def merge_config(settings: Settings, encoding: str | None, output: Path | None) -> None:
+def merge_config(settings: Settings, changes: tuple[str, ...], output: Path | None) -> None:
     """Print every setting, with the given files laid over the defaults.
 
     \b
     Example:
-      sertk merge-config --config conf/iemocap.yaml --config mine.yaml
+      sertk merge-config --config conf/iemocap.yaml --set units.states=2
     """
-    from msgspec.structs import replace
-
-    from sertk.core.config import format_settings
+    from sertk.core.config import apply_changes, format_settings, nest, with_absolute_paths
     from sertk.core.files import write_text
 
-    if encoding:
-        settings = replace(settings, corpus=replace(settings.corpus, encoding=encoding))
+    dotted = dict(change.partition("=")[::2] for change in changes)
+    settings = with_absolute_paths(apply_changes(settings, nest(dotted), "--set"))
     if output:
         write_text(output, format_settings(settings))
     else:

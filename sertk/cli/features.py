@@ -34,8 +34,9 @@ def compute_feats(settings: Settings, rspecifier: str, wspecifier: str) -> None:
 
 @click.command()
 @config
+@click.option("--perturb", is_flag=True, help="Add a copy at each of asr_training.speeds.")
 @paths("shard", "output")
-def dump_feats(settings: Settings, shard: Path, output: Path) -> None:
+def dump_feats(settings: Settings, perturb: bool, shard: Path, output: Path) -> None:
     """Compute the MFCC of one shard of a prepared corpus.
 
     \b
@@ -44,7 +45,7 @@ def dump_feats(settings: Settings, shard: Path, output: Path) -> None:
     """
     from sertk.features.directory import dump_features
 
-    dump_features(shard, output, settings.mfcc)
+    dump_features(shard, output, settings.mfcc, settings.asr_training.speeds if perturb else ())
 
 
 @click.command()

@@ -41,3 +41,8 @@ config = click.option(
     metavar="FILE",
     help="YAML laid over the default settings. Later files win.",
 )
+
+encoding_option = click.option("--encoding", default="utf-8", help="Of the text that is read.")
+format_option = click.option(
+    "--format", "form", type=click.Choice(["table", "jsonl"]), default="table"
+)

@@ -1,17 +1,18 @@
-"""The command that labels new recordings."""
+"""Commands that label new recordings and texts."""
 
 import functools
 from pathlib import Path
+from typing import BinaryIO
 
 import click
 
-from sertk.cli.options import PATH
+from sertk.cli.options import PATH, encoding_option, format_option
 
 
 @click.command()
 @click.option("--model", "directory", type=PATH, required=True, help="A model directory.")
 @click.option("--whole", is_flag=True, help="One answer for each file. Required.")
-@click.option("--format", "form", type=click.Choice(["table", "jsonl"]), default="table")
+@format_option
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 def predict(directory: Path, whole: bool, form: str, files: tuple[str, ...]) -> None:
     """Tell the emotion of recordings, of any rate and common format.
@@ -33,10 +34,37 @@ def predict(directory: Path, whole: bool, form: str, files: tuple[str, ...]) -> 
     results = Survivors(functools.partial(predict_whole, model), files, "files")
     as_table = form == "table"
     lines = (
-        formats.table_lines(results, files, model.labels)
+        formats.emotion_table(results, files, model.labels)
         if as_table
         else formats.json_lines(results)
     )
     for line in lines:
         click.echo(line)
     results.require_all()
+
+
+@click.command()
+@click.option("--model", required=True, help="A model directory, or a Hugging Face classifier.")
+@format_option
+@encoding_option
+@click.argument("files", nargs=-1, required=True, metavar="FILE...", type=click.File("rb"))
+def sentiment(model: str, form: str, encoding: str, files: tuple[BinaryIO, ...]) -> None:
+    """Tell the sentiment of text, one document a line. FILE may be - for standard input.
+
+    \b
+    Example:
+      sertk sentiment --model work/nlpcc/exp/ernie_bilstm/model --format jsonl reviews.txt
+    """
+    from sertk.inference import formats
+    from sertk.inference.sentiment import load_sentiment_model, sentiment_of_lines
+
+    classifier = load_sentiment_model(model)
+    for file in files:
+        results = sentiment_of_lines(classifier, file, getattr(file, "name", "-"), encoding)
+        as_table = form == "table"
+        for line in (
+            formats.sentiment_table(results, classifier.labels)
+            if as_table
+            else formats.json_lines(results)
+        ):
+            click.echo(line)

@@ -34,3 +34,36 @@ def score_predictions(folds: Path, predictions: Path, output: Path) -> None:
     from sertk.evaluation.scoring import score_predictions
 
     click.echo(format_metrics(score_predictions(folds, predictions, output)))
+
+
+@click.command()
+@paths("exp")
+def report_results(exp: Path) -> None:
+    """Print the speech-to-sentiment recipe's tables, and draw its figures.
+
+    \b
+    Example:
+      sertk report-results exp
+    """
+    from sertk.report.results import report_results
+
+    click.echo(report_results(exp))
+
+
+@click.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
+@paths("tables", "work_dir")
+@click.argument(
+    "recipe", nargs=-1, required=True, type=click.UNPROCESSED, metavar="RUN_SH [OPTIONS]"
+)
+def sweep(tables: Path, work_dir: Path, recipe: tuple[str, ...]) -> None:
+    """Run a recipe for each point in a YAML file's tables, and print them.
+
+    Each point reuses whatever its settings do not change, and a rerun goes on where it stopped.
+
+    \b
+    Example:
+      sertk sweep conf/ablations.yaml work/aishell ./run.sh --corpus-dir data_aishell
+    """
+    from sertk.evaluation.sweeps import run_sweep
+
+    click.echo(run_sweep(tables, work_dir, recipe))

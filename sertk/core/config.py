@@ -1,6 +1,7 @@
 """Lays YAML files over the default settings."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -33,12 +34,35 @@ class TextLoader(yaml.BaseLoader):
 def load_settings(paths: Iterable[Path] = ()) -> Settings:
     settings = Settings()
     for path in paths:
-        try:
-            merged = _overlay(settings, _read_yaml(path), prefix="")
-            settings = msgspec.convert(merged, Settings, strict=False)
-        except msgspec.ValidationError as error:
-            raise UserError(f"{path}: {error}".replace("`$.", "`")) from None
+        settings = apply_changes(settings, read_yaml(path), path)
     return settings
+
+
+def apply_changes(settings: Settings, changes: object, source: object) -> Settings:
+    try:
+        return msgspec.convert(_overlay(settings, changes, prefix=""), Settings, strict=False)
+    except msgspec.ValidationError as error:
+        raise UserError(f"{source}: {error}".replace("`$.", "`")) from None
+
+
+def nest(dotted: Mapping[str, object]) -> dict[str, Any]:
+    """From names such as `asr.blocks` to the shape of a YAML file."""
+    nested: dict[str, Any] = {}
+    for name, value in dotted.items():
+        section, _, key = name.rpartition(".")
+        (nested.setdefault(section, {}) if section else nested)[key] = value
+    return nested
+
+
+def with_absolute_paths(settings: Settings) -> Settings:
+    """For settings that will be read in another directory. A model's name stays as it is."""
+    names = {
+        "decoding.arpa": settings.decoding.arpa,
+        "ernie.encoder": settings.ernie.encoder,
+        "cascade.recogniser": settings.cascade.recogniser,
+    }
+    paths = {key: os.path.abspath(name) for key, name in names.items() if os.path.exists(name)}
+    return apply_changes(settings, nest(paths), "the settings")
 
 
 def format_settings(settings: Settings) -> str:
@@ -46,7 +70,7 @@ def format_settings(settings: Settings) -> str:
     return yaml.safe_dump(plain, sort_keys=False, allow_unicode=True)
 
 
-def _read_yaml(path: Path) -> object:
+def read_yaml(path: Path) -> object:
     try:
         return yaml.load(read_text(path, max_bytes=MAX_CONFIG_BYTES), TextLoader)
     except yaml.MarkedYAMLError as error:

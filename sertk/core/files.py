@@ -1,12 +1,12 @@
 """Reading text and JSON, and writing files that are whole or absent."""
 
-import codecs
 import contextlib
 import filecmp
+import io
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 import msgspec
 
@@ -20,14 +20,33 @@ def read_text(path: Path, encoding: str | None = None, max_bytes: int = MAX_TEXT
     """`encoding` is given for files whose encoding the user can choose; others are UTF-8."""
     if path.stat().st_size > max_bytes:
         raise UserError(f"{path}: larger than the limit of {max_bytes >> 20} MiB")
-    try:
-        codec = codecs.lookup(encoding or "utf-8").name
+    with _decoding(path, encoding) as codec:
         return path.read_text(codec).removeprefix("\ufeff")
+
+
+def read_lines(file: BinaryIO, source: object, encoding: str, max_length: int) -> Iterator[str]:
+    """A stream's lines, without their ends."""
+    with _decoding(source, encoding) as codec:
+        text = io.TextIOWrapper(file, codec)
+        for number, line in enumerate(iter(lambda: text.readline(max_length + 2), ""), 1):
+            line = line.removeprefix("\ufeff").removesuffix("\n")
+            if len(line) > max_length:
+                raise UserError(
+                    f"{source}:{number}: longer than the limit of {max_length:,} characters"
+                )
+            yield line
+
+
+@contextlib.contextmanager
+def _decoding(source: object, encoding: str | None) -> Iterator[str]:
+    codec = encoding or "utf-8"
+    try:
+        yield codec
     except LookupError:
-        raise UserError(f"{path}: there is no text encoding named '{encoding}'") from None
+        raise UserError(f"{source}: there is no text encoding named '{codec}'") from None
     except UnicodeError:
         option = ", or name its encoding with --encoding (such as gbk)" if encoding else ""
-        raise UserError(f"{path}: not {codec} text; save it as UTF-8{option}") from None
+        raise UserError(f"{source}: not {codec} text; save it as UTF-8{option}") from None
 
 
 def read_json(path: Path, shape: type[T]) -> T:

@@ -31,11 +31,17 @@ class Record(msgspec.Struct):
 
 
 def build(
-    output: Path, make: Callable[[Path], object], *, inputs: Iterable[Path], settings: object
+    output: Path,
+    make: Callable[[Path], object],
+    *,
+    inputs: Iterable[Path],
+    settings: object,
+    resumable: bool = False,
 ) -> None:
     """Has `make` fill a directory that then becomes `output`, unless `output` is current.
 
     `inputs` are the earlier outputs that `make` reads; `settings` is all else that it depends on.
+    If `resumable`, `make` finds what an unfinished call with the same origin had left.
     """
     place = output.resolve()
     inputs = list(inputs)
@@ -51,10 +57,15 @@ def build(
         return
 
     partial, retired = (place.with_name(f".{place.name}.{end}") for end in ("partial", "old"))
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir(parents=True)
+    origin = partial / f".origin-{_sha256([settings_digest, sources])}"
+    if not (resumable and origin.exists()):
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir(parents=True)
+        origin.touch()
     try:
         make(partial)
+        for leftover in filter(Path.is_file, list(partial.glob(".*"))):
+            leftover.unlink()
         files = {
             path.relative_to(partial).as_posix(): _file_record(path)
             for path in sorted(partial.rglob("*"))
@@ -68,7 +79,8 @@ def build(
             place.rename(retired)
         partial.replace(place)
     finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        if not resumable:
+            shutil.rmtree(partial, ignore_errors=True)
     shutil.rmtree(retired, ignore_errors=True)
     log.info("wrote %s", output)
 
@@ -99,12 +111,17 @@ def require_current(outputs: Iterable[Path]) -> None:
 
 
 def digest(path: Path) -> str:
-    """A hash of a file's content, or of the files that make up an output."""
+    """A hash of a file's content, or of the files that make up an output.
+
+    An output's scp files only say where it lies, and do not count, so that it may move.
+    """
     record = _record(path)
     if record is not None:
-        return _sha256({name: _hash(path / name, file) for name, file in record.files.items()})
+        files = {name: file for name, file in record.files.items() if not name.endswith(".scp")}
+        return _sha256({name: _hash(path / name, file) for name, file in files.items()})
     if path.is_dir():
-        return _sha256({file.name: digest(file) for file in sorted(path.iterdir())})
+        visible = (file for file in sorted(path.iterdir()) if not file.name.startswith("."))
+        return _sha256({file.name: digest(file) for file in visible})
     return _file_record(path).sha256
 
 

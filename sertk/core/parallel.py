@@ -1,5 +1,6 @@
 """Threads for one job's work, and progress that reads well on a terminal and in a log."""
 
+import itertools
 import logging
 import os
 import sys
@@ -39,6 +40,12 @@ def ordered_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    iterator = iter(items)
+    while block := list(itertools.islice(iterator, size)):
+        yield block
 
 
 def progress(items: Iterable[T], what: str, total: int) -> Iterator[T]:

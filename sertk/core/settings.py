@@ -84,6 +84,78 @@ class DnnSettings(Section, frozen=True):
     patience: Iterations = 10
 
 
+class AsrSettings(Section, frozen=True):
+    blocks: Annotated[int, Meta(ge=2, le=8)] = 3
+    maps: Width = 64
+    gru_layers: Annotated[int, Meta(ge=0, le=8)] = 1
+    gru_width: Width = 768
+    dropout: Fraction = 0.2
+
+
+class AsrTrainingSettings(Section, frozen=True):
+    epochs: Iterations = 30
+    learning_rate: Positive = 0.001
+    weight_decay: Fraction = 0.01
+    batch_seconds: Positive | None = None
+    speeds: tuple[Annotated[float, Meta(ge=0.5, le=2)], ...] = (0.9, 1.1)
+    time_mask_share: Fraction = 0.1
+    feature_mask_share: Fraction = 0.15
+    loss: Literal["auto", "k2", "torch"] = "auto"
+
+
+class TokenSettings(Section, frozen=True):
+    kind: Literal["auto", "char", "word", "bpe"] = "auto"
+    bpe_size: Annotated[int, Meta(ge=8, le=100_000)] = 500
+
+
+class DecodingSettings(Section, frozen=True):
+    method: Literal["auto", "lattice", "greedy"] = "auto"
+    lm_order: Annotated[int, Meta(ge=0, le=6)] = 0
+    arpa: str = ""
+    lm_weight: Positive = 0.4
+    beam: Positive = 12.0
+    tokens_per_frame: Width = 10
+
+
+class TextSettings(Section, frozen=True):
+    validation_share: Annotated[float, Meta(gt=0, le=0.5)] = 0.1
+    max_tokens: Annotated[int, Meta(ge=8, le=8192)] = 512
+    batch_size: Width = 32
+    training_error_rate: Annotated[float, Meta(ge=0, le=0.5)] = 0.2
+    test_error_rates: tuple[Annotated[float, Meta(ge=0, le=1)], ...] = (0, 0.1, 0.187, 0.3, 0.4)
+
+
+class ErnieSettings(Section, frozen=True):
+    """What is None depends on whether there is a GPU."""
+
+    encoder: str = "nghuyong/ernie-1.0-base-zh"
+    tuned_layers: Annotated[int, Meta(ge=0)] | None = None
+    epochs: Iterations | None = None
+    encoder_learning_rate: Positive | None = None
+    noisy_copies: Width | None = None
+    learning_rate: Positive = 0.001
+    lstm_layers: Annotated[int, Meta(ge=1, le=8)] = 4
+    lstm_width: Width = 128
+    dropout: Fraction = 0.1
+
+
+class BaselineSettings(Section, frozen=True):
+    embedding_width: Width = 128
+    width: Width = 128
+    dropout: Fraction = 0.4
+    epochs: Iterations = 10
+    learning_rate: Positive = 0.003
+    noisy_copies: Width = 5
+
+
+class CascadeSettings(Section, frozen=True):
+    clips_per_class: Annotated[int, Meta(ge=1)] = 800
+    positive: tuple[str, ...] = ("positive", "happy")
+    negative: tuple[str, ...] = ("negative", "angry", "sad", "fearful")
+    recogniser: str = ""
+    language: str = "zh"
+
+
 class Settings(Section, frozen=True):
     seed: Annotated[int, Meta(ge=0, le=2**32 - 1)] = 0
     corpus: CorpusSettings = CorpusSettings()
@@ -93,3 +165,11 @@ class Settings(Section, frozen=True):
     units: UnitSettings = UnitSettings()
     lsa: LsaSettings = LsaSettings()
     dnn: DnnSettings = DnnSettings()
+    tokens: TokenSettings = TokenSettings()
+    asr: AsrSettings = AsrSettings()
+    asr_training: AsrTrainingSettings = AsrTrainingSettings()
+    decoding: DecodingSettings = DecodingSettings()
+    text: TextSettings = TextSettings()
+    ernie: ErnieSettings = ErnieSettings()
+    baselines: BaselineSettings = BaselineSettings()
+    cascade: CascadeSettings = CascadeSettings()

@@ -90,6 +90,11 @@ def _unguarded(cell: str) -> str:
     return cell.removeprefix("'") if FORMULA.match(cell) else cell
 
 
+def _unquoted(cell: str) -> str:
+    quoted = re.fullmatch(r' *"((?:[^"]|"")*+)" *', cell)
+    return quoted[1].replace('""', '"') if quoted else cell
+
+
 def _find_header(path: Path, lines: list[str], key_column: str) -> tuple[int, str, list[str]]:
     for index, line in enumerate(lines[:MAX_LINES_ABOVE_HEADER]):
         line = line[: csv.field_size_limit()]
@@ -105,6 +110,11 @@ def _find_header(path: Path, lines: list[str], key_column: str) -> tuple[int, st
 def _records(
     path: Path, lines: list[str], skipped: int, separator: str
 ) -> Iterator[tuple[str, list[str]]]:
+    if separator == "\t" and len({line.count("\t") for line in lines[skipped - 1 :] if line}) == 1:
+        # Every line is a whole row. Most writers of such tables let a text start with a quote.
+        for number, line in enumerate(lines[skipped:], skipped + 1):
+            yield f"{path}:{number}", [_unguarded(_unquoted(cell)) for cell in line.split("\t")]
+        return
     # Spaces after a closing quote are harmless, but the strict reader, which is needed to
     # notice a quote that never closes, refuses them.
     padding = re.compile(rf'" +(?=[{separator}]|$)')

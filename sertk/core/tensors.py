@@ -9,6 +9,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from sertk.core.errors import UserError
+from sertk.core.files import whole_file
 
 Tensors = Mapping[str, NDArray[Any]]
 
@@ -31,5 +32,6 @@ class StoredTensors(dict[str, NDArray[Any]]):
 
 
 def write_tensors(path: Path, tensors: Tensors) -> None:
-    contiguous = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
-    path.write_bytes(safetensors.numpy.save(contiguous))
+    contiguous = {name: np.asarray(array, order="C") for name, array in tensors.items()}
+    with whole_file(path) as partial:
+        partial.write_bytes(safetensors.numpy.save(contiguous))

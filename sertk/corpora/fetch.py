@@ -3,11 +3,8 @@
 import hashlib
 import http.client
 import logging
-import stat
 import urllib.request
-import zipfile
-import zlib
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from sertk.core.errors import UserError
 from sertk.core.outputs import build
@@ -15,10 +12,9 @@ from sertk.core.parallel import progress
 from sertk.core.settings import CorpusSettings
 from sertk.corpora.corpus import Download
 from sertk.corpora.readers import find_corpus
+from sertk.corpora.unpacking import MAX_BYTES, unpack
 
 log = logging.getLogger(__name__)
-MAX_BYTES = 64 << 30  # of a download, and of all that it unpacks to
-MAX_ENTRIES = 1_000_000
 MEBIBYTE = 1 << 20
 TIMEOUT_SECONDS = 60
 
@@ -69,22 +65,3 @@ def download(source: Download, path: Path) -> None:
             f"{source.url}: its MD5 checksum is {checksum.hexdigest()}, not {source.md5};"
             " the download is damaged or is another file, and was not unpacked"
         )
-
-
-def unpack(archive: Path, directory: Path, source: object) -> None:
-    """Unpacks a zip archive, once all of its entries are known to be plain and to stay inside."""
-    try:
-        with zipfile.ZipFile(archive) as zipped:
-            entries = zipped.infolist()
-            if len(entries) > MAX_ENTRIES or sum(e.file_size for e in entries) > MAX_BYTES:
-                raise UserError(
-                    f"{source}: unpacks to more than the limit of {MAX_BYTES >> 30} GiB"
-                    f" or {MAX_ENTRIES:,} files"
-                )
-            for entry in entries:
-                name = PureWindowsPath(entry.filename)  # which splits at both kinds of slash
-                if name.anchor or ".." in name.parts or stat.S_ISLNK(entry.external_attr >> 16):
-                    raise UserError(f"{source}: refused, as '{entry.filename}' could lead outside")
-            zipped.extractall(directory, progress(entries, "files unpacked", len(entries)))
-    except (zipfile.BadZipFile, zlib.error) as error:
-        raise UserError(f"{source}: cannot be unpacked: {error}") from None

@@ -44,7 +44,7 @@ class Fold:
         ]
         if leaks:
             raise UserError(listing(f"{source}: refused, as its scores would be too high:", leaks))
-        if len(self.labels) < 2:
+        if len(self.labels) == 1:
             raise UserError(f"{source}: training needs two labels or more, and has {self.labels}")
 
     @property

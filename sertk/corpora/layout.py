@@ -59,3 +59,17 @@ def read_by_file_name(
             yield Excluded(str(path), "another copy of a take")
     if not kept:
         raise UserError(f"{directory}: holds no recordings named like {example}")
+
+
+def find_file(directory: Path, *names: str) -> Path | None:
+    """The topmost file with one of these lower-case names. Two at one depth are ambiguous."""
+    found = topmost_files(directory, *names)
+    if len(found) > 1:
+        raise UserError(f"{directory}: holds both {found[0]} and {found[1]}; keep or name one")
+    return found[0] if found else None
+
+
+def topmost_files(directory: Path, *names: str) -> list[Path]:
+    found = [path for path in visible_files(directory) if path.name.lower() in names]
+    top = min((len(path.parts) for path in found), default=0)
+    return [path for path in found if len(path.parts) == top]

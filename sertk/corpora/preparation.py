@@ -24,7 +24,7 @@ def prepare_corpus(name: str, directory: Path, output: Path, settings: CorpusSet
     corpus = find_corpus(name)
     if not directory.is_dir():
         raise UserError(f"{directory}: no such directory; name the corpus's folder")
-    findings = list(corpus.read(Path(os.path.abspath(directory)), settings))
+    findings = list(corpus.read(directory.resolve(), settings))
     found = _tidy([item for item in findings if isinstance(item, Utterance)])
     problems = [str(item) for item in findings if isinstance(item, UserError)]
     excluded = [item for item in findings if isinstance(item, Excluded)]

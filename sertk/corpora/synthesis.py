@@ -1,7 +1,9 @@
 """Speech-like sound from a source and a filter, with prosody that follows emotion and speaker."""
 
+import itertools
 import wave
 from pathlib import Path
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -9,16 +11,13 @@ from scipy.signal import lfilter
 
 from sertk.core.arrays import Doubles, Floats
 from sertk.core.tables import write_table
+from sertk.corpora.sentences import CHARACTERS, sentence
 
 RATE = 16_000
-# The first three formants of five vowels, in hertz.
-VOWELS = (
-    (750, 1200, 2500),
-    (500, 1900, 2500),
-    (300, 2250, 3000),
-    (500, 900, 2450),
-    (330, 800, 2300),
-)
+# Each character of the toy language is one vowel: two formants, in hertz.
+VOWELS = tuple(itertools.product((350, 600, 900, 1300), (1800, 2400, 3200, 4200)))
+POLARITIES = {"angry": "negative", "happy": "positive", "neutral": "neutral", "sad": "negative"}
+TEST_SPEAKERS = 2
 FORMANT_BANDWIDTH = 110
 
 
@@ -76,17 +75,22 @@ def write_wav(path: Path, samples: Floats, rate: int = RATE) -> None:
 
 
 def write_emotion_corpus(directory: Path, speakers: int = 9, takes: int = 6) -> None:
-    """A corpus in the `folder` form."""
-    random = np.random.default_rng(0)
+    """A corpus in the `folder` form, whose words agree with its emotions."""
+    random, draw = np.random.default_rng(0), Random(1)
     rows = []
     for number in range(1, speakers + 1):
         speaker, voice = f"voice{number}", Voice.draw(random)
         for emotion in PROSODY:
             for take in range(1, takes + 1):
                 file_name = f"{speaker}/{emotion}{take}.wav"
-                write_wav(directory / file_name, babble(emotion, voice, random))
-                rows.append((file_name, speaker, emotion))
-    write_table(directory / "metadata.csv", ("file_name", "speaker", "label"), rows)
+                text = sentence(POLARITIES[emotion], draw)
+                vowels = list(map(CHARACTERS.index, text))
+                write_wav(directory / file_name, speak(vowels, emotion, voice, random))
+                split = "test" if number <= TEST_SPEAKERS else "train"
+                rows.append((file_name, speaker, emotion, text, split))
+    write_table(
+        directory / "metadata.csv", ("file_name", "speaker", "label", "text", "split"), rows
+    )
 
 
 def _syllable(

@@ -15,11 +15,11 @@ CONFIDENCE = 0.95
 
 
 def confusion_matrix(pairs: Iterable[tuple[Label, Label]], labels: Sequence[Label]) -> Integers:
-    """Rows are references, and columns are predictions."""
+    """Rows are references, and columns predictions. A last column counts those with no label."""
     places = {label: place for place, label in enumerate(labels)}
-    matrix = np.zeros((len(labels), len(labels)), np.int64)
+    matrix = np.zeros((len(labels), len(labels) + 1), np.int64)
     for reference, predicted in pairs:
-        matrix[places[reference], places[predicted]] += 1
+        matrix[places[reference], places.get(predicted, -1)] += 1
     return matrix
 
 
@@ -34,7 +34,7 @@ def summarise(confusion: Integers) -> dict[str, Doubles]:
     """UA, WA and macro F1 of one matrix or a stack. Means leave out labels that do not occur."""
     right = 100 * confusion.diagonal(axis1=-2, axis2=-1)
     with np.errstate(invalid="ignore"):
-        f1 = 2 * right / (confusion.sum(axis=-1) + confusion.sum(axis=-2))
+        f1 = 2 * right / (confusion.sum(axis=-1) + confusion.sum(axis=-2)[..., : right.shape[-1]])
     return {
         "ua": np.nanmean(recalls(confusion), axis=-1),
         "wa": right.sum(axis=-1) / confusion.sum(axis=(-2, -1)),

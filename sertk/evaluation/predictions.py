@@ -17,12 +17,16 @@ class Prediction(NamedTuple):
     id: str
     fold: str
     reference: str
-    predicted: str
+    predicted: str  # empty where a system had nothing to go on, which counts as wrong
     probabilities: Mapping[str, float]
 
 
 def most_probable(probabilities: Mapping[str, float]) -> str:
     return max(probabilities, key=probabilities.__getitem__)
+
+
+def rounded(probabilities: Mapping[str, float]) -> dict[str, float]:
+    return {label: round(value, DECIMALS) for label, value in probabilities.items()}
 
 
 def write_predictions(path: Path, labels: Sequence[str], predictions: Iterable[Prediction]) -> None:
@@ -39,7 +43,8 @@ def read_predictions(path: Path, labels: Sequence[str]) -> list[Prediction]:
     predictions = []
     for row in read_table(path, "predicted"):
         try:
-            reference, predicted = (spellings[row[name].casefold()] for name in COLUMNS[2:])
+            reference = spellings[row["reference"].casefold()]
+            predicted = row["predicted"] and spellings[row["predicted"].casefold()]
             probabilities = {label: float(row[label].replace(",", ".") or 0) for label in labels}
         except KeyError as error:
             raise UserError(f"{row.place}: {error} is none of {', '.join(labels)}") from None

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import msgspec
 
 from sertk.core.tables import align
+from sertk.evaluation.error_rates import ErrorCounts
 
 GENERATED = "the data is generated: these scores show that the recipe runs, not how accurate it is"
 
@@ -21,6 +22,7 @@ class Metrics(Scores, kw_only=True):
     recall: dict[str, float | None]
     labels: list[str]
     confusion: list[list[int]]
+    unanswered: int
     majority_label: str
     majority: Scores
     folds: dict[str, Scores]
@@ -31,9 +33,29 @@ class Metrics(Scores, kw_only=True):
     caveats: list[str]
 
 
+class WordMetrics(msgspec.Struct):
+    error_rate: float
+    n: int
+    unit: str
+    counts: ErrorCounts
+    validation_error_rate: float | None
+    corpus: str
+    generated: bool
+    caveats: list[str]
+
+
+class UnderErrors(msgspec.Struct):
+    """A point of a text system's curve of accuracy against character errors, in percent."""
+
+    asked_error_rate: float
+    error_rate: float
+    accuracy: float
+
+
 def format_metrics(metrics: Metrics) -> str:
     """All of one system's figures."""
     rows: dict[str, Scores] = {f"fold {name}": scores for name, scores in metrics.folds.items()}
+    rows = rows if len(rows) > 1 else {}
     confusion = [
         [label, *counts, "-" if recall is None else f"{recall:.1f}"]
         for (label, recall), counts in zip(metrics.recall.items(), metrics.confusion)

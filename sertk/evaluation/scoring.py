@@ -50,7 +50,7 @@ def score(
     always_commonest = metrics.confusion_matrix(
         ((p.reference, commonest) for p in predictions), labels
     )
-    total = _scores(pooled)
+    total, unanswered = _scores(pooled), int(pooled[:, -1].sum())
     return Metrics(
         total.ua,
         total.wa,
@@ -62,15 +62,17 @@ def score(
             for label, recall in zip(labels, metrics.recalls(pooled).tolist())
         },
         labels=labels,
-        confusion=pooled.tolist(),
+        confusion=pooled[:, :-1].tolist(),
+        unanswered=unanswered,
         majority_label=commonest,
         majority=_scores(always_commonest),
         folds={name: _scores(matrix) for name, matrix in by_fold.items()},
-        speakers={name: _scores(matrix) for name, matrix in by_speaker.items()},
+        speakers={n: _scores(matrix) for n, matrix in by_speaker.items() if matrix.sum() > 1},
         corpus=protocol.corpus,
         protocol=protocol.description,
         generated=protocol.generated,
-        caveats=protocol.caveats,
+        caveats=protocol.caveats
+        + [f"{unanswered} had no words, and count as wrong"] * bool(unanswered),
     )
 
 

@@ -78,6 +78,13 @@ def read_matrices(index: Path, keys: Container[str] | None = None) -> Iterator[t
     return _read(kaldi_native_io.SequentialFloatMatrixReader, "scp", index, keys)
 
 
+def read_matrix(archive: str, offset: int) -> Floats:
+    with _kaldi_errors(f"{archive}: damaged or missing"):
+        stored = kaldi_native_io.FloatMatrix.read(f"{archive}:{offset}")
+        matrix: Floats = stored.numpy().copy()
+        return matrix
+
+
 def read_vectors(archive: Path) -> Iterator[tuple[str, Floats]]:
     return _read(kaldi_native_io.SequentialFloatVectorReader, "ark", archive, None)
 

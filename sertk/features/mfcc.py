@@ -35,6 +35,8 @@ class Mfcc:
         self._liftered_dct = (dct * (1 + LIFTER / 2 * np.sin(np.pi * orders / LIFTER))).astype("f4")
 
     def __call__(self, samples: Floats) -> Floats:
+        if len(samples) < len(self._window):  # a short clip, sped up, may fall below one frame
+            samples = np.pad(samples, (0, len(self._window) - len(samples)))
         frames = sliding_window_view(samples, len(self._window))[:: self._shift]
         starts = range(0, len(frames), FRAMES_PER_BLOCK)
         with one_blas_thread():

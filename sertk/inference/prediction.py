@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from sertk.audio.decode import is_silent, read_audio
-from sertk.evaluation.predictions import DECIMALS, most_probable
+from sertk.evaluation.predictions import most_probable, rounded
 from sertk.inference.models import EmotionModel
 
 NO_SPEECH = "no_speech"
@@ -26,5 +26,4 @@ def predict_whole(model: EmotionModel, file: str) -> Stretch:
     if is_silent(samples):
         return Stretch(file, 0, 0.0, end, NO_SPEECH, {})
     probabilities = dict(zip(model.labels, model.probabilities(samples).tolist()))
-    rounded = {label: round(value, DECIMALS) for label, value in probabilities.items()}
-    return Stretch(file, 0, 0.0, end, most_probable(probabilities), rounded)
+    return Stretch(file, 0, 0.0, end, most_probable(probabilities), rounded(probabilities))

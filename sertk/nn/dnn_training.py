@@ -8,9 +8,9 @@ import torch
 
 from sertk.core.arrays import Floats, Integers
 from sertk.core.settings import DnnSettings
-from sertk.evaluation.metrics import confusion_matrix, summarise
 from sertk.nn.dnn import Dnn
-from sertk.nn.training import Epoch, Task, train
+from sertk.nn.history import Epoch
+from sertk.nn.training import Schedule, Task, Validation, adamw, train, validate_classes
 
 
 class Examples(NamedTuple):
@@ -33,23 +33,21 @@ def fit_dnn(
     weights = 1 / counts if settings.balance_classes else None
     network = build_network(inputs.shape[1], len(counts), settings)
 
-    def validation_ua() -> float:
+    def validate() -> Validation:
         assert validation is not None
-        predicted = network(torch.from_numpy((validation.vectors - centre) / scale)).argmax(dim=1)
-        pairs = zip(validation.classes.tolist(), predicted.tolist())
-        return float(summarise(confusion_matrix(pairs, range(len(counts))))["ua"])
+        logits = network(torch.from_numpy((validation.vectors - centre) / scale))
+        return validate_classes(logits, torch.from_numpy(validation.classes))
 
-    task: Task[torch.Tensor] = Task(
+    task: Task[torch.Tensor, torch.Tensor] = Task(
         batches=lambda _: torch.split(torch.randperm(len(inputs)), settings.batch_size),
+        load=lambda rows: rows,
         loss=lambda rows: torch.nn.functional.cross_entropy(
             network(inputs[rows]), targets[rows], weights
         ),
-        validation_score=validation_ua if validation else None,
+        validate=validate if validation else None,
     )
-    optimiser = torch.optim.AdamW(
-        network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
-    )
-    history = train(network, optimiser, task, settings.epochs, settings.patience)
+    optimiser = adamw([(network, settings.learning_rate)], settings.weight_decay)
+    history = train(network, optimiser, task, Schedule(settings.epochs, settings.patience))
     return export(network, centre, scale), history
 
 

@@ -1,70 +1,151 @@
-"""The one training loop."""
+"""The one training loop: mixed precision, a learning-rate schedule, early stopping and resume."""
 
-import copy
+import contextlib
 import logging
 import math
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import torch
 
 from sertk.core.errors import UserError
+from sertk.core.parallel import ordered_map, progress
+from sertk.evaluation.metrics import confusion_matrix, summarise
+from sertk.nn.checkpoints import Checkpoint, Position, learned_state
+from sertk.nn.history import Epoch
 
 log = logging.getLogger(__name__)
+Plan = TypeVar("Plan")
 Batch = TypeVar("Batch")
+WARM_UP_SHARE = 0.1
+SECONDS_BETWEEN_CHECKPOINTS = 120
 
 
-@dataclass(frozen=True)
-class Task(Generic[Batch]):
-    """All that the loop knows of what is being learned."""
-
-    batches: Callable[[int], Iterable[Batch]]  # of the given epoch
-    loss: Callable[[Batch], torch.Tensor]
-    validation_score: Callable[[], float] | None = None  # higher is better
-
-
-@dataclass(frozen=True)
-class Epoch:
+class Validation(NamedTuple):
+    score: float  # higher is better
     loss: float
-    validation_score: float | None
+
+
+@dataclass(frozen=True)
+class Task(Generic[Plan, Batch]):
+    """All that the loop knows of what is being learned.
+
+    For a run to resume exactly, `batches` and `load` must depend on their arguments alone.
+    """
+
+    batches: Callable[[int], Sequence[Plan]]  # of the given epoch
+    load: Callable[[Plan], Batch]
+    loss: Callable[[Batch], torch.Tensor]
+    validate: Callable[[], Validation] | None = None
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    patience: float = math.inf
+    anneal: bool = False  # warm the learning rate up, then lower it in a line to zero
+    max_gradient_norm: float | None = None
+
+    def rate_factor(self, epochs_done: float) -> float:
+        share = epochs_done / self.epochs
+        return min(share / WARM_UP_SHARE, (1 - share) / (1 - WARM_UP_SHARE)) if self.anneal else 1
+
+
+def adamw(
+    parts: Iterable[tuple[torch.nn.Module, float]], weight_decay: float
+) -> torch.optim.Optimizer:
+    """Takes each part of a model with its peak learning rate."""
+    groups = [
+        {"params": [p for p in part.parameters() if p.requires_grad], "lr": rate, "peak": rate}
+        for part, rate in parts
+    ]
+    fused: dict[str, Any] = {"fused": True} if torch.__version__ >= "2.4" else {}
+    return torch.optim.AdamW([g for g in groups if g["params"]], weight_decay=weight_decay, **fused)
+
+
+def validate_classes(logits: torch.Tensor, classes: torch.Tensor) -> Validation:
+    pairs = zip(classes.tolist(), logits.argmax(dim=1).tolist())
+    ua = summarise(confusion_matrix(pairs, range(logits.shape[1])))["ua"]
+    return Validation(float(ua), torch.nn.functional.cross_entropy(logits, classes).item())
 
 
 def train(
     model: torch.nn.Module,
     optimiser: torch.optim.Optimizer,
-    task: Task[Batch],
-    epochs: int,
-    patience: int,
+    task: Task[Plan, Batch],
+    schedule: Schedule,
+    directory: Path | None = None,
 ) -> list[Epoch]:
-    """Leaves the model at its best validation score or, with no validation, at its last epoch."""
-    history = []
-    best_score, best_epoch, best_weights = -math.inf, 0, None
-    for epoch in range(1, epochs + 1):
+    """Leaves the model at its best validation score or, with no validation, at its last epoch.
+
+    Checkpoints go into `directory`, and training resumes from one that is there.
+    """
+    on_gpu = next(model.parameters()).is_cuda
+    step, scaler = _stepper(model, optimiser, schedule, on_gpu)
+    checkpoint = Checkpoint(directory, model, optimiser, scaler)
+    at, best_weights = checkpoint.restore()
+    last_saved = time.monotonic()
+    while len(at.history) < schedule.epochs and at.epochs_since_best < schedule.patience:
+        done = len(at.history)
+        plans = task.batches(done + 1)
+        remaining = plans[at.step :]
+        # A GPU would wait for the disk; on a CPU the cores are busy already.
+        batches = (ordered_map if on_gpu else map)(task.load, remaining)
         model.train()
-        losses = []
-        for batch in task.batches(epoch):
-            optimiser.zero_grad()
-            loss = task.loss(batch)
-            loss.backward()  # type: ignore[no-untyped-call]
-            optimiser.step()
-            losses.append(loss.detach())
-        mean_loss = torch.stack(losses).mean().item()
-        if not math.isfinite(mean_loss):
-            raise UserError(f"the loss is not finite in epoch {epoch}; lower the learning rate")
+        for batch in progress(batches, f"epoch {done + 1}, batches", len(remaining)):
+            factor = schedule.rate_factor(done + (at.step + 0.5) / len(plans))
+            at.loss_sum += step(lambda: task.loss(batch), factor)  # noqa: B023 (called at once)
+            at.step += 1
+            if not math.isfinite(at.loss_sum):
+                raise UserError(
+                    f"the loss is not finite in epoch {done + 1}; lower the learning rate"
+                )
+            if time.monotonic() - last_saved > SECONDS_BETWEEN_CHECKPOINTS:
+                checkpoint.save(at, best_weights)
+                last_saved = time.monotonic()
         model.eval()
         with torch.no_grad():
-            score = task.validation_score() if task.validation_score else None
-        history.append(Epoch(mean_loss, score))
-        validation = "" if score is None else f", validation score {score:.2f}"
-        log.info("epoch %d of %d: loss %.4f%s", epoch, epochs, mean_loss, validation)
-        if score is None:
-            continue
-        if score >= best_score:
-            best_score, best_epoch, best_weights = score, epoch, copy.deepcopy(model.state_dict())
-        elif epoch - best_epoch >= patience:
-            break
-    if best_weights is not None:
-        log.info("keeping epoch %d, the best in validation", best_epoch)
-        model.load_state_dict(best_weights)
-    return history
+            validation = task.validate() if task.validate else (None, None)
+        at = Position([*at.history, Epoch(at.loss_sum / len(plans), *validation)])
+        log.info("epoch %d of %d: %s", done + 1, schedule.epochs, at.history[-1])
+        if task.validate and at.epochs_since_best == 0:
+            best_weights = {name: value.clone() for name, value in learned_state(model).items()}
+        checkpoint.save(at, best_weights)
+        last_saved = time.monotonic()
+    model.eval()
+    if best_weights:
+        log.info("keeping epoch %d, the best in validation", len(at.history) - at.epochs_since_best)
+        model.load_state_dict(best_weights, strict=False)
+    return at.history
+
+
+def _stepper(
+    model: torch.nn.Module, optimiser: torch.optim.Optimizer, schedule: Schedule, on_gpu: bool
+) -> tuple[Callable[[Callable[[], torch.Tensor], float], float], Any]:
+    """A function that takes one step and returns its loss, and the loss scaler that it uses."""
+    has_bfloat16 = on_gpu and torch.cuda.get_device_capability()[0] >= 8
+    scaler = torch.cuda.amp.GradScaler() if on_gpu and not has_bfloat16 else None
+    half = torch.bfloat16 if has_bfloat16 else torch.float16
+
+    def step(compute_loss: Callable[[], torch.Tensor], rate_factor: float) -> float:
+        for group in optimiser.param_groups:
+            group["lr"] = group["peak"] * rate_factor
+        optimiser.zero_grad(set_to_none=True)
+        with torch.autocast("cuda", half) if on_gpu else contextlib.nullcontext():
+            loss = compute_loss()
+        torch.autograd.backward(scaler.scale(loss) if scaler else loss)
+        if scaler:
+            scaler.unscale_(optimiser)
+        if schedule.max_gradient_norm:
+            torch.nn.utils.clip_grad_norm_(model.parameters(), schedule.max_gradient_norm)
+        if scaler:
+            scaler.step(optimiser)
+            scaler.update()
+        else:
+            optimiser.step()
+        return loss.item()
+
+    return step, scaler

@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from sertk.corpora import fetch
+from sertk.corpora import unpacking
 from tests.support import config, sertk
 
 
@@ -62,7 +62,7 @@ def test_an_entry_that_could_lead_outside_is_refused(entry, download):
 
 
 def test_an_archive_past_the_limit_is_refused(download, monkeypatch):
-    monkeypatch.setattr(fetch, "MAX_ENTRIES", 1)
+    monkeypatch.setattr(unpacking, "MAX_ENTRIES", 1)
     assert "more than the limit" in download(["a", "b"], fails=True)
 
 

@@ -2,17 +2,21 @@
 
 import importlib
 import pkgutil
+import sys
+from types import ModuleType
+from typing import Any
 
 from sertk.core.errors import UserError, suggest
 from sertk.corpora.corpus import Corpus
 
 
-def corpus_names() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(__path__)]
+def find_reader(package: ModuleType, name: str) -> Any:
+    names = [module.name for module in pkgutil.iter_modules(package.__path__)]
+    if name.lower() not in names:
+        raise UserError(f"unknown corpus '{name}'; {suggest(name, names)}")
+    return importlib.import_module(f"{package.__name__}.{name.lower()}").CORPUS
 
 
 def find_corpus(name: str) -> Corpus:
-    if name.lower() not in corpus_names():
-        raise UserError(f"unknown corpus '{name}'; {suggest(name, corpus_names())}")
-    corpus: Corpus = importlib.import_module(f"{__name__}.{name.lower()}").CORPUS
+    corpus: Corpus = find_reader(sys.modules[__name__], name)
     return corpus

@@ -10,7 +10,7 @@ from sertk.core.errors import UserError, suggest
 from sertk.core.settings import CorpusSettings
 from sertk.core.tables import Row, read_table
 from sertk.corpora.corpus import Corpus, Excluded, Finding, Utterance
-from sertk.corpora.layout import audio_files, visible_files
+from sertk.corpora.layout import audio_files, topmost_files
 
 TABLE_NAMES = ("metadata.csv", "metadata.tsv")
 SPLITS = {
@@ -52,11 +52,9 @@ def read(directory: Path, settings: CorpusSettings) -> Iterator[Finding]:
 
 def _find_tables(directory: Path) -> list[tuple[Path, str]]:
     """The topmost table, or one in each of the folders `train`, `test` and the like."""
-    found = [path for path in visible_files(directory) if path.name.lower() in TABLE_NAMES]
-    if not found:
+    tables = topmost_files(directory, *TABLE_NAMES)
+    if not tables:
         raise UserError(f"{directory}: holds no metadata.csv")
-    top = min(len(path.parts) for path in found)
-    tables = [path for path in found if len(path.parts) == top]
     if len(tables) == 1:
         return [(tables[0], "")]
     folders = {path.parent.name.lower() for path in tables}

@@ -1,0 +1,5 @@
+mfcc:
+  sample_rate: 8000
+# The shortest clips have too few frames for letters.
+tokens:
+  kind: word

@@ -1,0 +1,24 @@
+# shellcheck shell=bash disable=SC2154
+# Test the cascade, from speech to sentiment
+# systems: cascade
+[[ -n $eval_corpus_dir || $eval_corpus == demo ]] || die "the cascade needs --eval-corpus-dir"
+prepare_corpus "$eval_corpus" "$eval_corpus_dir" data/eval
+sertk sample-clips --config exp/config.yaml data/eval data/eval_sample
+
+if [[ -n $eval_text ]]; then
+  sertk attach-words --encoding "${encoding:-utf-8}" data/eval_sample "$eval_text" exp/cascade/text
+else
+  [[ -n $asr ]] || needs 4 exp/asr/model
+  launch --gpu 1 --mem 8G exp/log/transcribe_clips.log \
+    sertk transcribe-clips --config exp/config.yaml --lm data/lm \
+    exp/asr/model data/eval_sample/clips.json exp/cascade/words
+  sertk attach-words data/eval_sample exp/cascade/words/text exp/cascade/text
+fi
+
+for system in "${cascade_systems[@]}"; do
+  needs 8 "exp/$system/model"
+  test_on_text "$system" exp/cascade/text "exp/cascade/$system"
+done
+# The paper's own system stands for the cascade.
+sertk merge-predictions exp/cascade/text exp/cascade/{ernie_bilstm/test/,}predictions.tsv
+sertk score-predictions exp/cascade/text exp/cascade/{predictions.tsv,metrics.json} >/dev/null

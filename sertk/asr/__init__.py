@@ -1,0 +1,1 @@
+"""The CTC recogniser: its network, tokens, loss and decoding."""

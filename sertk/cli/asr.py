@@ -1,0 +1,155 @@
+"""Commands that train, run and score the recogniser."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from sertk.cli.options import PATH, config, encoding_option, paths
+
+if TYPE_CHECKING:
+    from sertk.core.settings import Settings
+    from sertk.text.normal_form import Unit
+
+lm_option = click.option("--lm", type=PATH, metavar="DIR", help="The output of train-lm.")
+
+
+@click.command()
+@paths("corpus", "output")
+def split_speech(corpus: Path, output: Path) -> None:
+    """Write the transcripts that train, validate and test.
+
+    \b
+    Example:
+      sertk split-speech data/speech data/splits
+    """
+    from sertk.corpora.transcribed import split_speech
+
+    split_speech(corpus, output)
+
+
+@click.command()
+@paths("feats", "splits", "output")
+def compute_cmvn(feats: Path, splits: Path, output: Path) -> None:
+    """Measure the training features' mean and deviation.
+
+    \b
+    Example:
+      sertk compute-cmvn data/asr_mfcc data/splits data/cmvn
+    """
+    from sertk.systems.asr.steps import compute_cmvn
+
+    compute_cmvn(feats, splits, output)
+
+
+@click.command()
+@config
+@paths("splits", "output")
+def train_tokens(settings: Settings, splits: Path, output: Path) -> None:
+    """Learn sentencepiece tokens from the training transcripts.
+
+    \b
+    Example:
+      sertk train-tokens data/splits data/tokens
+    """
+    from sertk.systems.asr.steps import train_tokens
+
+    train_tokens(splits, output, settings.tokens)
+
+
+@click.command()
+@config
+@paths("splits", "output")
+def train_lm(settings: Settings, splits: Path, output: Path) -> None:
+    """Train or take the n-gram model that the settings ask for, if any.
+
+    \b
+    Example:
+      sertk train-lm --config trigram.yaml data/splits data/lm
+    """
+    from sertk.systems.asr.steps import train_language_model
+
+    train_language_model(splits, output, settings.decoding)
+
+
+@click.command()
+@config
+@paths("feats", "splits", "cmvn", "tokens", "output")
+def train_asr(
+    settings: Settings, feats: Path, splits: Path, cmvn: Path, tokens: Path, output: Path
+) -> None:
+    """Train CNN-BiGRU-CTC. A killed run resumes.
+
+    \b
+    Example:
+      sertk train-asr data/asr_mfcc data/splits data/cmvn data/tokens exp/asr/model
+    """
+    from sertk.systems.asr.steps import train_recogniser
+
+    train_recogniser(feats, splits, cmvn, tokens, output, settings)
+
+
+@click.command()
+@config
+@lm_option
+@paths("model", "feats", "splits", "output")
+def decode_asr(
+    settings: Settings, lm: Path | None, model: Path, feats: Path, splits: Path, output: Path
+) -> None:
+    """Decode the validation and test speech.
+
+    \b
+    Example:
+      sertk decode-asr --lm data/lm exp/asr/model data/asr_mfcc data/splits exp/asr/decode
+    """
+    from sertk.systems.asr.steps import decode_speech
+
+    decode_speech(model, feats, splits, output, lm, settings.decoding)
+
+
+@click.command()
+@paths("splits", "decoded", "output")
+def score_asr(splits: Path, decoded: Path, output: Path) -> None:
+    """Score a decoding, and write metrics.json and the alignments.
+
+    \b
+    Example:
+      sertk score-asr data/splits exp/asr/decode exp/asr
+    """
+    from sertk.evaluation.word_scoring import score_recogniser
+
+    click.echo(score_recogniser(splits, decoded, output))
+
+
+@click.command()
+@click.option(
+    "--unit", type=click.Choice(["character", "word"]), help="By default, characters for Chinese."
+)
+@click.option(
+    "--mode",
+    type=click.Choice(["strict", "present", "all"]),
+    default="strict",
+    help="A missing hypothesis fails, is skipped, or counts as empty.",
+)
+@click.option("--alignments", type=PATH, metavar="FILE", help="Write each utterance's alignment.")
+@encoding_option
+@paths("reference", "hypothesis")
+def compute_wer(
+    unit: Unit | None,
+    mode: str,
+    alignments: Path | None,
+    encoding: str,
+    reference: Path,
+    hypothesis: Path,
+) -> None:
+    """Give the error rate between two Kaldi text files.
+
+    \b
+    Example:
+      sertk compute-wer --alignments per_utt data/splits/test.txt exp/asr/decode/test.txt
+    """
+    from sertk.evaluation.word_scoring import score_files
+
+    click.echo(score_files(reference, hypothesis, unit, mode, alignments, encoding))

@@ -1,0 +1,72 @@
+"""Commands that test the cascade from speech to sentiment."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from sertk.cli.asr import lm_option
+from sertk.cli.options import config, encoding_option, paths
+
+if TYPE_CHECKING:
+    from sertk.core.settings import Settings
+
+
+@click.command()
+@config
+@paths("corpus", "output")
+def sample_clips(settings: Settings, corpus: Path, output: Path) -> None:
+    """Draw as many positive as negative clips from a prepared corpus.
+
+    \b
+    Example:
+      sertk sample-clips data/eval data/eval_sample
+    """
+    from sertk.corpora.cascade_sets import sample_clips
+
+    sample_clips(corpus, output, settings.cascade, settings.seed)
+
+
+@click.command()
+@config
+@lm_option
+@paths("model", "clips", "output")
+def transcribe_clips(
+    settings: Settings, lm: Path | None, model: Path, clips: Path, output: Path
+) -> None:
+    """Write the words of clips, by our recogniser or by a Whisper.
+
+    The setting cascade.recogniser, if there is one, stands in for MODEL and its language model.
+
+    \b
+    Example:
+      sertk transcribe-clips openai/whisper-base data/eval_sample/clips.json exp/cascade/words
+    """
+    from sertk.inference.transcription import transcribe_clips
+
+    other = settings.cascade.recogniser
+    transcribe_clips(
+        other or str(model),
+        clips,
+        output,
+        None if other else lm,
+        settings.decoding,
+        settings.cascade.language,
+    )
+
+
+@click.command()
+@encoding_option
+@paths("sample", "words", "output")
+def attach_words(encoding: str, sample: Path, words: Path, output: Path) -> None:
+    """Make a text corpus of sampled clips' words, and check that words can tell its classes.
+
+    \b
+    Example:
+      sertk attach-words data/eval_sample exp/cascade/words/text exp/cascade/text
+    """
+    from sertk.corpora.cascade_sets import attach_words
+
+    attach_words(sample, words, output, encoding)

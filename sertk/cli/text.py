@@ -1,0 +1,87 @@
+"""Commands that train and test the text systems."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from sertk.cli.options import PATH, config, paths
+
+if TYPE_CHECKING:
+    from sertk.core.settings import Settings
+
+cache_option = click.option(
+    "--cache", type=PATH, metavar="DIR", help="Where to keep the output of frozen encoder layers."
+)
+
+
+@click.command()
+@config
+@click.option("--corpus-dir", type=PATH, metavar="DIR", help="Not needed for the demo.")
+@click.argument("name")
+@paths("output")
+def prepare_text(settings: Settings, corpus_dir: Path | None, name: str, output: Path) -> None:
+    """Read a corpus of labelled text, and set validation texts aside.
+
+    \b
+    Example:
+      sertk prepare-text --corpus-dir reviews table data/text
+    """
+    from sertk.corpora.texts import prepare_texts
+
+    share = settings.text.validation_share
+    prepare_texts(name.lower(), corpus_dir, output, settings.corpus.encoding, share)
+
+
+@click.command()
+@config
+@cache_option
+@click.argument("system")
+@paths("text", "output")
+def train_text(
+    settings: Settings, cache: Path | None, system: str, text: Path, output: Path
+) -> None:
+    """Train a text classifier. A killed run resumes.
+
+    \b
+    Example:
+      sertk train-text --cache exp/cache ernie_bilstm data/text exp/ernie_bilstm/model
+    """
+    from sertk.systems.sentiment.steps import train_text_system
+
+    train_text_system(system, text, output, settings, cache)
+
+
+@click.command()
+@cache_option
+@paths("model", "text", "output")
+def predict_text(cache: Path | None, model: Path, text: Path, output: Path) -> None:
+    """Classify a prepared corpus's test texts.
+
+    \b
+    Example:
+      sertk predict-text exp/bilstm/model data/text exp/bilstm/test
+    """
+    from sertk.systems.sentiment.steps import predict_texts
+
+    predict_texts(model, text, output, cache)
+
+
+@click.command()
+@config
+@cache_option
+@paths("model", "text", "output")
+def measure_robustness(
+    settings: Settings, cache: Path | None, model: Path, text: Path, output: Path
+) -> None:
+    """Measure accuracy under simulated recognition errors.
+
+    \b
+    Example:
+      sertk measure-robustness exp/bilstm/model data/text exp/bilstm/robustness
+    """
+    from sertk.systems.sentiment.steps import measure_robustness
+
+    measure_robustness(model, text, output, settings.text.test_error_rates, settings.seed, cache)

@@ -1,0 +1,83 @@
+"""Sentiment of text, by one of our models or by a Hugging Face classifier."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+from sertk.core.arrays import Doubles
+from sertk.core.errors import UserError
+from sertk.core.files import read_lines
+from sertk.core.parallel import batched
+from sertk.evaluation.predictions import most_probable, rounded
+from sertk.systems.model_directory import CARD_NAME, read_header
+from sertk.systems.sentiment.steps import TEXT_SYSTEMS, SentimentModel, classify
+from sertk.text.windows import MAX_CHARACTERS, PretrainedTokeniser
+
+LINES_AT_A_TIME = 1024
+DEFAULT_MAX_TOKENS = 512
+
+
+class Sentiment(msgspec.Struct):
+    line: int
+    sentiment: str | None  # none for a blank line
+    probs: dict[str, float]
+
+
+class PretrainedClassifier:
+    def __init__(self, name: str) -> None:
+        from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+        from sertk.nn.pretrained import from_pretrained, pretrained_network
+        from sertk.nn.weights import choose_device
+
+        network = pretrained_network(AutoModelForSequenceClassification, name)
+        self._network, shape = network.to(choose_device()), network.config
+        if shape.num_labels < 2:
+            raise UserError(f"{name}: gives a score, not probabilities of labels")
+        self.labels = [shape.id2label[number].lower() for number in range(shape.num_labels)]
+        # RoBERTa's table has two more positions than it can use.
+        positions = getattr(shape, "max_position_embeddings", DEFAULT_MAX_TOKENS)
+        limit = min(positions, DEFAULT_MAX_TOKENS)
+        self._tokeniser = PretrainedTokeniser(from_pretrained(AutoTokenizer, name), limit)
+
+    def probabilities(self, texts: Sequence[str]) -> Doubles:
+        import torch
+
+        from sertk.nn.batching import length_mask
+        from sertk.systems.sentiment.documents import as_tensors, document_logits
+
+        def logits(tokens: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
+            real = length_mask(lengths, tokens.shape[1])
+            padded = tokens.masked_fill(~real, self._network.config.pad_token_id or 0)
+            return torch.as_tensor(
+                self._network(input_ids=padded, attention_mask=real.long()).logits
+            )
+
+        with torch.no_grad():
+            documents = as_tensors(self._tokeniser(texts))
+            scores = document_logits(logits, documents, self._network.device, "batches")
+        return scores.double().softmax(dim=1).cpu().numpy()
+
+
+def load_sentiment_model(name: str) -> SentimentModel:
+    if not (Path(name) / CARD_NAME).is_file():
+        return PretrainedClassifier(name)
+    if (system := read_header(Path(name)).system) not in TEXT_SYSTEMS:
+        raise UserError(f"{name}: a model of '{system}', not of text")
+    from sertk.systems.sentiment.model import load
+
+    return load(Path(name))
+
+
+def sentiment_of_lines(
+    model: SentimentModel, file: BinaryIO, source: object, encoding: str
+) -> Iterator[Sentiment]:
+    """One answer for every line, blank ones too, so that they can be pasted beside the input."""
+    lines: Iterable[str] = read_lines(file, source, encoding, MAX_CHARACTERS)
+    blocks = batched(lines, 1 if file.isatty() else LINES_AT_A_TIME)
+    answers = itertools.chain.from_iterable(classify(model, block) for block in blocks)
+    for number, odds in enumerate(answers, 1):
+        yield Sentiment(number, most_probable(odds) if odds else None, rounded(odds))

@@ -1,0 +1,78 @@
+"""Recurrent layers in which padding never reaches the backward direction."""
+
+from typing import Any
+
+import torch
+from torch import nn
+
+from sertk.nn.batching import length_mask
+
+
+class Bidirectional(nn.Module):
+    """Reverses each sequence within its length, which is much faster than packing on a CPU."""
+
+    def __init__(self, kind: type[nn.GRU | nn.LSTM], inputs: int, width: int) -> None:
+        super().__init__()
+        self.forwards = kind(inputs, width, batch_first=True)
+        self.backwards = kind(inputs, width, batch_first=True)
+
+    def forward(self, batch: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
+        steps = torch.arange(batch.shape[1], device=batch.device)
+        mirror = torch.where(length_mask(lengths, len(steps)), lengths[:, None] - 1 - steps, steps)
+
+        def reverse(values: torch.Tensor) -> torch.Tensor:
+            return values.gather(1, mirror[..., None].expand_as(values))
+
+        behind = reverse(_run(self.backwards, reverse(batch)))
+        return torch.cat([_run(self.forwards, batch), behind], dim=2)
+
+
+def _run(layer: nn.GRU | nn.LSTM, batch: torch.Tensor) -> torch.Tensor:
+    states: torch.Tensor
+    if isinstance(layer, nn.GRU) and not batch.is_cuda:
+        weight_ih, weight_hh, bias_ih, bias_hh = layer.parameters()
+        inputs = nn.functional.linear(batch.transpose(0, 1), weight_ih, bias_ih)
+        states = _CpuGru.apply(inputs, weight_hh, bias_hh)  # type: ignore[no-untyped-call]
+        states = states.transpose(0, 1)
+    else:
+        states, _ = layer(batch)
+    return states
+
+
+class _CpuGru(torch.autograd.Function):
+    """torch's GRU, but with one product for the weights' gradient in place of one a step."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor
+    ) -> torch.Tensor:
+        steps, size, width = len(inputs), inputs.shape[1], weight.shape[1]
+        states = inputs.new_zeros(steps + 1, size, width)
+        gates, recurrent = inputs.clone(), torch.empty_like(inputs)
+        transposed = weight.T.contiguous()
+        for t in range(steps):
+            torch.addmm(bias, states[t], transposed, out=recurrent[t])
+            gates[t, :, :-width].add_(recurrent[t, :, :-width]).sigmoid_()
+            reset, update, new = gates[t].chunk(3, dim=1)
+            new.addcmul_(reset, recurrent[t, :, -width:]).tanh_()
+            torch.lerp(new, states[t], update, out=states[t + 1])
+        ctx.save_for_backward(states, gates, recurrent[..., -width:], weight)
+        return states[1:]
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        states, gates, recurrent_new, weight = ctx.saved_tensors
+        reset, update, new = gates.chunk(3, dim=2)
+        # How each step's state moves with its three gates' sums.
+        by_new = (1 - update) * (1 - new * new)
+        by_reset = by_new * recurrent_new * reset * (1 - reset)
+        by_update = (states[:-1] - new) * update * (1 - update)
+        recurrent = torch.stack([by_reset, by_update, by_new * reset], dim=2)
+        totals = gradients[0].clone(memory_format=torch.contiguous_format)
+        for t in reversed(range(len(totals))):
+            recurrent[t] *= totals[t, :, None]
+            if t:
+                totals[t - 1].addcmul_(totals[t], update[t]).addmm_(recurrent[t].flatten(1), weight)
+        inputs = torch.cat([recurrent[:, :, :2].flatten(2), by_new * totals], dim=2)
+        flat = recurrent.flatten(2).flatten(0, 1)
+        return inputs, flat.T @ states[:-1].flatten(0, 1), flat.sum(dim=0)

@@ -1,0 +1,1 @@
+"""Guo et al.'s recogniser, CNN-BiGRU-CTC."""

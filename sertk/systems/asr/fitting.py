@@ -1,0 +1,124 @@
+"""Trains the recogniser on features that stream from disk."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from sertk.asr import ctc
+from sertk.asr.augmentation import spec_augment
+from sertk.asr.network import CnnBiGru, output_length
+from sertk.asr.tokens import BLANK, Tokens
+from sertk.core.arrays import Floats
+from sertk.core.errors import UserError
+from sertk.core.settings import AsrTrainingSettings
+from sertk.evaluation.error_rates import count_errors
+from sertk.features.table import FeatureTable
+from sertk.nn.batching import bucket
+from sertk.nn.history import Epoch
+from sertk.nn.training import Schedule, Task, Validation, adamw, train
+from sertk.systems.asr.model import FRAMES_PER_BATCH, run_network
+from sertk.text.normal_form import Unit
+
+log = logging.getLogger(__name__)
+MAX_GRADIENT_NORM = 5.0
+# Unless it is set, the batch grows with the corpus, so that a small one still gets enough steps.
+STEPS_PER_EPOCH, MIN_BATCH_SECONDS, MAX_BATCH_SECONDS = 80, 10, 200
+
+
+class Speech(NamedTuple):
+    features: FeatureTable
+    texts: Sequence[str]  # one for each row of `features`
+
+    @classmethod
+    def read(cls, directory: Path, texts: Mapping[str, str], speeds: Sequence[float]) -> "Speech":
+        return cls(FeatureTable(directory, list(texts), speeds), list(texts.values()))
+
+
+class Plan(NamedTuple):
+    rows: list[int]
+    speeds: list[int]  # columns of the feature table
+    seed: list[int]
+
+
+Batch = tuple[list[Floats], list[list[int]]]
+
+
+def alignable(speech: Speech, tokens: Tokens) -> np.typing.NDArray[np.bool_]:
+    """Which utterances, at which speeds, have frames enough for their tokens."""
+    needed = np.array([ctc.frames_needed(tokens.encode(text)) for text in speech.texts])
+    return np.asarray(np.vectorize(output_length)(speech.features.frames) >= needed[:, None])
+
+
+def training_task(
+    network: CnnBiGru,
+    tokens: Tokens,
+    speech: Speech,
+    settings: AsrTrainingSettings,
+    seed: int,
+) -> Task[Plan, Batch]:
+    ctc_loss, usable = ctc.choose_loss(settings.loss), alignable(speech, tokens)
+    rows = np.flatnonzero(usable.any(axis=1))
+    if not len(rows):
+        raise UserError("no training utterance has frames enough for its tokens; try larger tokens")
+    frames, fill = speech.features.frames, network.mean.cpu().numpy()
+    per_second = 1000 / speech.features.settings.frame_shift_ms
+    seconds = frames[rows, 0].sum() / per_second
+    fitting = np.clip(seconds / STEPS_PER_EPOCH, MIN_BATCH_SECONDS, MAX_BATCH_SECONDS)
+    batch_seconds = settings.batch_seconds or fitting
+    log.info("%d utterances, %.2f hours, %.0f s a batch", len(rows), seconds / 3600, batch_seconds)
+
+    def batches(epoch: int) -> list[Plan]:
+        random = np.random.default_rng([seed, epoch])
+        speeds = (random.uniform(1, 2, usable.shape) * usable).argmax(axis=1)[rows]
+        buckets = bucket(frames[rows, speeds], max_padded=batch_seconds * per_second, random=random)
+        return [
+            Plan(rows[own].tolist(), speeds[own].tolist(), [seed, epoch, number])
+            for number, own in enumerate(buckets, 1)
+        ]
+
+    def load(plan: Plan) -> Batch:
+        random = np.random.default_rng(plan.seed)
+        shares = settings.time_mask_share, settings.feature_mask_share
+        matrices = map(speech.features.read, plan.rows, plan.speeds)
+        masked = [spec_augment(matrix, fill, *shares, random) for matrix in matrices]
+        return masked, [tokens.encode(speech.texts[row]) for row in plan.rows]
+
+    def loss(batch: Batch) -> torch.Tensor:
+        matrices, targets = batch
+        return ctc_loss(*run_network(network, matrices), targets) / sum(map(len, targets))
+
+    return Task(batches, load, loss)
+
+
+def validate(network: CnnBiGru, tokens: Tokens, speech: Speech, unit: Unit) -> Validation:
+    """The score is 100 less the greedy error rate. The loss is over those that can align."""
+    pairs: list[tuple[str, str]] = []
+    total, count = 0.0, 0
+    usable = alignable(speech, tokens)[:, 0]
+    for rows in bucket(speech.features.frames[:, 0], max_padded=FRAMES_PER_BATCH):
+        log_probs, lengths = run_network(network, [speech.features.read(row) for row in rows])
+        texts = [speech.texts[row] for row in rows]
+        pairs += zip(texts, map(tokens.decode, ctc.greedy(log_probs, lengths)))
+        targets = list(map(tokens.encode, texts))
+        kept = [n for n, row in enumerate(rows) if usable[row] and BLANK not in targets[n]]
+        if kept:
+            total += ctc.torch_loss(
+                log_probs[kept], lengths[kept], [targets[n] for n in kept]
+            ).item()
+            count += sum(len(targets[n]) for n in kept)
+    return Validation(100 - count_errors(pairs, unit).error_rate, total / max(count, 1))
+
+
+def fit(
+    network: CnnBiGru,
+    task: Task[Plan, Batch],
+    settings: AsrTrainingSettings,
+    checkpoints: Path | None,
+) -> list[Epoch]:
+    optimiser = adamw([(network, settings.learning_rate)], settings.weight_decay)
+    schedule = Schedule(settings.epochs, anneal=True, max_gradient_norm=MAX_GRADIENT_NORM)
+    return train(network, optimiser, task, schedule, checkpoints)

@@ -1,0 +1,1 @@
+"""Guo et al.'s text classifier, ERNIE-BiLSTM, and its four baselines."""

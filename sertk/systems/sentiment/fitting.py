@@ -1,0 +1,78 @@
+"""Trains a text system, on clean texts and on copies with simulated recognition errors."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from sertk.core.settings import BaselineSettings, ErnieSettings, TextSettings
+from sertk.corpora.texts import read_texts
+from sertk.nn.batching import bucket
+from sertk.nn.history import Epoch
+from sertk.nn.training import Schedule, Task, Validation, adamw, train, validate_classes
+from sertk.nn.weights import choose_device
+from sertk.systems.sentiment.documents import Windows, document_logits
+from sertk.systems.sentiment.model import TextModel
+from sertk.systems.sentiment.untrained import plan_baseline, plan_encoder_system
+from sertk.text.sound_alikes import SoundAlikes
+
+WEIGHT_DECAY = 0.01
+MAX_GRADIENT_NORM = 1.0
+Example = tuple[Windows, int]
+
+
+def fit(
+    system: str,
+    corpus: Path,
+    settings: TextSettings,
+    own: ErnieSettings | BaselineSettings,
+    seed: int,
+    cache: Path | None,
+    checkpoints: Path,
+) -> tuple[TextModel, list[Epoch]]:
+    torch.manual_seed(seed)
+    members, texts = read_texts(corpus, "train")
+    labels = sorted({member.label for member in members})
+    if isinstance(own, ErnieSettings):
+        plan = plan_encoder_system(system, labels, texts, own, settings.max_tokens)
+    else:
+        plan = plan_baseline(system, labels, texts, own, settings.max_tokens, seed)
+    model, network = plan.model, plan.model.network.to(choose_device())
+    model.cache = cache
+    classes = [labels.index(member.label) for member in members]
+    held = [pair for pair in zip(*read_texts(corpus, "valid")) if pair[0].label in labels]
+    held_documents = model.documents([text for _, text in held])
+    held_classes = torch.tensor([labels.index(member.label) for member, _ in held])
+    clean, noisy = model.documents(texts), []
+    if settings.training_error_rate:
+        errors, rate = SoundAlikes(texts), settings.training_error_rate
+        for copy in range(plan.noisy_copies):
+            seeds = (f"{seed} {copy} {member.id}" for member in members)
+            noisy.append(
+                model.documents([errors.for_training(t, rate, s) for t, s in zip(texts, seeds)])
+            )
+
+    def batches(epoch: int) -> list[list[Example]]:
+        """Each text is clean in one epoch and noisy in the next, half of them out of step."""
+        chosen = [
+            noisy[(epoch - 1) // 2 % len(noisy)][n] if noisy and (n + epoch) % 2 else clean[n]
+            for n in range(len(clean))
+        ]
+        lengths = [sum(map(len, document)) for document in chosen]
+        random = np.random.default_rng([seed, epoch])
+        plans = bucket(lengths, max_items=settings.batch_size, random=random)
+        return [[(chosen[n], classes[n]) for n in indices] for indices in plans]
+
+    def loss(examples: list[Example]) -> torch.Tensor:
+        documents, targets = zip(*examples)
+        logits = document_logits(network, documents, model.device)
+        return torch.nn.functional.cross_entropy(logits, torch.tensor(targets, device=model.device))
+
+    def validate() -> Validation:
+        logits = document_logits(network, held_documents, model.device, "validation batches")
+        return validate_classes(logits.cpu(), held_classes)
+
+    rates = (network.front, plan.front_learning_rate), (network.head, plan.head_learning_rate)
+    schedule = Schedule(plan.epochs, anneal=True, max_gradient_norm=MAX_GRADIENT_NORM)
+    task = Task(batches, lambda examples: examples, loss, validate)
+    return model, train(network, adamw(rates, WEIGHT_DECAY), task, schedule, checkpoints)

@@ -1,0 +1,1 @@
+"""Text: its normal form, its words and windows, and simulated recognition errors."""
