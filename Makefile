@@ -3,14 +3,14 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 SHELL_SCRIPTS := bin/sertk .ci/run $(wildcard egs/*/*.sh egs/*/stages/*.sh)
 
-.PHONY: demo test lint setup bench-setup
+.PHONY: demo test test-k2 lint setup bench-setup
 
 demo: setup
 	egs/iemocap_asm/run.sh --corpus demo --work-dir work/demo
 	egs/aishell_sentiment/run.sh --corpus demo --work-dir work/demo
 
 test: lint
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(PYTEST_OPTIONS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --ignore tests/k2 $(PYTEST_OPTIONS)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -32,4 +32,16 @@ $(INSTALLED): setup.cfg constraints.txt
 	if $(BIN)/pip show -q torch 2>/dev/null; then grep -v '^torch==' constraints.txt; \
 	else cat constraints.txt; fi > .venv/constraints.txt
 	$(BIN)/pip install -q -c .venv/constraints.txt -e '.[dev]'
+	touch $@
+
+test-k2: .venv-k2/installed
+	.venv-k2/bin/pytest tests/k2 $(PYTEST_OPTIONS)
+
+# The wheel's tag, py3.11, reads to pip as py3 and 11, hence the odd options.
+.venv-k2/installed: tests/k2/requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit((sys.version_info[:2], sys.platform) != ((3, 11), "linux") and "this k2 needs Linux and Python 3.11; with your own k2, run pytest tests/k2")'
+	$(PYTHON) -m venv .venv-k2
+	.venv-k2/bin/pip download -q --no-deps --only-binary=:all: --implementation 1 \
+	  --python-version 1 --ignore-requires-python -d .venv-k2 k2==1.23.4
+	.venv-k2/bin/pip install -q .venv-k2/k2-*.whl -r $<
 	touch $@

@@ -1,13 +1,17 @@
-"""Error rates by character or by word, aligned with sclite's costs."""
+"""Error rates by character or by word, aligned as sclite aligns them."""
 
 from collections.abc import Iterable
 
-import kaldialign
 import msgspec
+import numpy as np
 
+from sertk.core.errors import UserError
 from sertk.text.normal_form import Unit, split_units
 
 GAP = "***"  # no normalised text holds it
+GAP_COST, SUBSTITUTION_COST = 3, 4
+PAIR, INSERT, DELETE = range(3)
+MAX_UNITS = 20_000
 Alignment = list[tuple[str, str]]
 
 
@@ -38,9 +42,27 @@ class ErrorCounts(msgspec.Struct):
 
 
 def align_units(reference: str, hypothesis: str, unit: Unit) -> Alignment:
-    """Both texts are in normal form."""
-    sides = split_units(reference, unit), split_units(hypothesis, unit)
-    return list(kaldialign.align(*sides, GAP, sclite_mode=True))
+    """Both texts are in normal form. Of equally cheap alignments this is the one sclite picks."""
+    said, heard = split_units(reference, unit), split_units(hypothesis, unit)
+    if max(len(said), len(heard)) > MAX_UNITS:
+        raise UserError(f"'{reference[:20]}...': over the limit of {MAX_UNITS:,} {unit}s; split it")
+    others, steps = np.array(heard, str), GAP_COST * np.arange(len(heard) + 1)
+    costs, moves = steps, np.full((len(said) + 1, len(heard) + 1), INSERT, np.int8)
+    for row, own in enumerate(said, 1):
+        paired = costs[:-1] + SUBSTITUTION_COST * (others != own)
+        costs = costs + GAP_COST
+        costs[1:] = np.minimum(costs[1:], paired)
+        costs = np.minimum.accumulate(costs - steps) + steps  # runs of insertions
+        moves[row] = DELETE
+        moves[row, 1:][costs[1:] == costs[:-1] + GAP_COST] = INSERT
+        moves[row, 1:][costs[1:] == paired] = PAIR
+    alignment = []
+    while said or heard:
+        move = moves[len(said), len(heard)]
+        alignment.append(
+            (GAP if move == INSERT else said.pop(), GAP if move == DELETE else heard.pop())
+        )
+    return alignment[::-1]
 
 
 def operations(alignment: Alignment) -> list[str]:

@@ -33,8 +33,10 @@ def dump_features(
 
         def entries() -> Iterator[tuple[str, Floats]]:
             for speed in dict.fromkeys([1, *speeds]):
-                # Fewer samples, played at the same rate, are faster speech.
-                sounds = clip_samples(clips, round(settings.sample_rate / speed))
+                # Fewer samples, played at the same rate, are faster speech. A round rate
+                # needs a far smaller resampling filter.
+                rate = settings.sample_rate
+                sounds = clip_samples(clips, rate if speed == 1 else int(round(rate / speed, -2)))
                 for name, samples in progress(sounds, f"clips at speed {speed:g}", len(clips)):
                     matrix = mfcc(samples)
                     counts[speed_key(name, speed)] = len(matrix)

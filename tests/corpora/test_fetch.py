@@ -1,12 +1,15 @@
 import functools
 import hashlib
 import http.server
+import io
 import stat
+import tarfile
 import threading
 import zipfile
 
 import pytest
 
+from sertk.core.errors import UserError
 from sertk.corpora import unpacking
 from tests.support import config, sertk
 
@@ -69,3 +72,23 @@ def test_an_archive_past_the_limit_is_refused(download, monkeypatch):
 def test_a_licensed_corpus_says_how_to_get_it(tmp_path):
     result = sertk("fetch-corpus", "--download", "iemocap", tmp_path / "out", fails=True)
     assert "licence" in result.stderr
+
+
+def tar_of(name, content=b"", kind=tarfile.REGTYPE):
+    data, entry = io.BytesIO(), tarfile.TarInfo(name)
+    entry.size, entry.type = len(content), kind
+    with tarfile.open(fileobj=data, mode="w:gz") as tar:
+        tar.addfile(entry, io.BytesIO(content))
+    return data.getvalue()
+
+
+def test_inner_archives_are_unpacked_and_checked_too(tmp_path):
+    archive = tmp_path / "a.tgz"
+    archive.write_bytes(tar_of("wav/S1.tar.gz", tar_of("train/S1/a.wav", b"sound")))
+    unpacking.unpack(archive, tmp_path / "out", "url")
+    assert [path.name for path in (tmp_path / "out/wav").iterdir()] == ["train"]
+    assert (tmp_path / "out/wav/train/S1/a.wav").read_bytes() == b"sound"
+    for inner in tar_of("../../../x"), tar_of("link", kind=tarfile.SYMTYPE):
+        archive.write_bytes(tar_of("wav/S1.tar.gz", inner))
+        with pytest.raises(UserError, match="could lead outside"):
+            unpacking.unpack(archive, tmp_path / "out", "url")

@@ -2,6 +2,10 @@
 asr:
   maps: 12
   gru_width: 48
+  blocks: 2
+  dropout: 0.05
 asr_training:
   epochs: 16
   learning_rate: 0.01
+  time_mask_share: 0
+  feature_mask_share: 0

@@ -20,6 +20,7 @@ from sertk.text.normal_form import normalise
 log = logging.getLogger(__name__)
 ENCODER_SYSTEMS = ("ernie", "ernie_bilstm")
 TEXT_SYSTEMS = ("rnn", "bilstm", "word2vec_bilstm", *ENCODER_SYSTEMS)
+MEASURED = 5000  # characters of a text; aligning them takes quadratic time
 CURVE_FILE = "curve.json"
 
 
@@ -96,7 +97,9 @@ def measure_robustness(
         curve = []
         for rate in rates:
             heard = [errors.corrupt(t, rate, f"{seed} {m.id}") for m, t in zip(members, texts)]
-            pairs = zip(map(normalise, texts), map(normalise, heard))
+            pairs = (
+                (normalise(a[:MEASURED]), normalise(b[:MEASURED])) for a, b in zip(texts, heard)
+            )
             measured = count_errors(pairs, "character").error_rate
             right = [
                 p.predicted == p.reference for p in predict_members(classifier, members, heard)

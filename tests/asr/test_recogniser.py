@@ -1,0 +1,114 @@
+import copy
+import math
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sertk.asr import backend, ctc
+from sertk.asr.augmentation import spec_augment
+from sertk.asr.network import Block, CnnBiGru, output_length
+from sertk.asr.ngram import arpa_lines, check_arpa
+from sertk.asr.tokens import BLANK, Tokens, learn_tokens
+from sertk.core.errors import UserError
+from sertk.core.settings import AsrSettings, DecodingSettings, TokenSettings
+from tests.support import word_log10
+
+
+def test_the_default_is_the_papers_network():
+    network = CnnBiGru(AsrSettings(), 39, 4335)
+    kernels = [tuple(block.convolution.weight.shape[::2]) for block in network.blocks]
+    assert kernels == [(64, 3), (64, 2), (64, 2)]
+    assert (len(network.grus), network.output.weight.shape) == (1, (4335, 2 * 768))
+
+
+def test_a_block_equals_the_papers_order_of_plain_layers():
+    torch.manual_seed(0)
+    block, batch = Block(3, 4, frames=2, time_pooling=2), torch.randn(2, 9, 7, 3)
+    padded = torch.nn.functional.pad(batch.permute(0, 3, 1, 2), (1, 1, 0, 1))
+    normal = copy.deepcopy(block.norm)(torch.nn.functional.conv2d(padded, block.convolution.weight))
+    expected = torch.nn.functional.max_pool2d(normal.relu(), 2, ceil_mode=True)
+    torch.testing.assert_close(block(batch, torch.tensor([9, 9]))[0], expected.permute(0, 2, 3, 1))
+
+
+@pytest.mark.parametrize(("blocks", "gru_layers"), [(2, 0), (3, 1), (5, 2)])
+def test_padding_changes_nothing(blocks, gru_layers):
+    torch.manual_seed(0)
+    network = CnnBiGru(AsrSettings(blocks, 4, gru_layers, 8, dropout=0), 39, 6)
+    network.mean += 3
+    batch, lengths = torch.randn(4, 40, 39), torch.tensor([23, 1, 6, 21])
+    twin = copy.deepcopy(network)
+    network(batch, lengths), twin(batch[:, :23], lengths)
+    torch.testing.assert_close(network.state_dict(), twin.state_dict())
+    together, sizes = network.eval()(batch, lengths)
+    assert sizes.tolist() == list(map(output_length, lengths.tolist())) == [6, 1, 2, 6]
+    for row, length in enumerate(lengths):
+        alone, _ = network(batch[row, None, :length], length[None])
+        torch.testing.assert_close(together[row, : sizes[row]], alone[0])
+
+
+@given(st.lists(st.integers(1, 3), min_size=2, max_size=8))
+def test_the_frames_needed_are_the_fewest_with_a_finite_loss(target):
+    log_probs, needed = torch.zeros(1, 20, 4).log_softmax(2), ctc.frames_needed(target)
+    losses = [ctc.torch_loss(log_probs, torch.tensor([n]), [target]) for n in (needed - 1, needed)]
+    assert [math.isfinite(loss) for loss in losses] == [False, True]
+
+
+def test_greedy_decoding_merges_repeats_and_ignores_padding():
+    log_probs = torch.eye(3)[torch.tensor([[1, 1, 0, 1, 2, 2, 1]])]
+    assert ctc.greedy(log_probs, torch.tensor([6])) == [[1, 1, 2]]
+
+
+def test_what_needs_k2_says_how_to_install_it(monkeypatch, tmp_path):
+    monkeypatch.setattr(backend, "has_k2", lambda: False)
+    with pytest.raises(UserError, match=r"needs k2.*Install the wheel"):
+        ctc.choose_loss("k2")
+    with pytest.raises(UserError, match="a language model needs k2"):
+        ctc.choose_decoder(None, DecodingSettings(), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("texts", "unit", "kind", "size"),
+    [
+        (["今天天气", "天真"], "character", "char", 5),
+        (["one two", "two one one"], "word", "word", 3),
+        (["a cat sat", "the dog's hat"], "word", "bpe", None),
+    ],
+)
+def test_tokens_suit_the_text_and_spell_it_back(texts, unit, kind, size, tmp_path):
+    assert learn_tokens(texts, unit, TokenSettings(), tmp_path / "t") == kind
+    tokens = Tokens(tmp_path / "t")
+    assert size in (None, len(tokens))
+    assert [tokens.decode(tokens.encode(text)) for text in texts] == texts
+    assert BLANK in tokens.encode("雨")
+
+
+def test_masks_keep_to_their_shares():
+    ones, random = np.ones((400, 40), np.float32), np.random.default_rng(0)
+    masks = [spec_augment(ones, np.zeros(40), 0.1, 0.2, random) == 0 for _ in range(50)]
+    assert 20 < max(mask.all(axis=1).sum() for mask in masks) <= 40
+    assert 4 < max(mask.all(axis=0).sum() for mask in masks) <= 8
+    assert ones.all()
+
+
+@given(
+    st.lists(st.text("abc", min_size=1, max_size=6), min_size=1, max_size=8),
+    st.integers(1, 4),
+    st.text("abc", max_size=3),
+)
+def test_the_language_models_probabilities_sum_to_one(sentences, order, history):
+    arpa, words = "\n".join(arpa_lines(sentences, order)), {*"".join(sentences), "</s>"}
+    total = sum(10 ** word_log10(arpa, ("<s>", *history), word) for word in words)
+    assert total == pytest.approx(1, abs=1e-4)
+
+
+def test_a_faulty_arpa_file_is_refused(tmp_path):
+    path, arpa = tmp_path / "lm.arpa", "\n".join(arpa_lines(["ab", "b"], 2))
+    path.write_text(arpa)
+    assert check_arpa(path) == ["<s>", "</s>", "a", "b"]
+    for faulty in arpa[:-30], arpa.replace("ngram 1=4", "ngram 1=5"), arpa.replace("\ta b", ""), "":
+        path.write_text(faulty)
+        with pytest.raises(UserError, match=r"lm\.arpa.*ARPA"):
+            check_arpa(path)

@@ -1,0 +1,47 @@
+import itertools
+
+import pytest
+import torch
+
+from sertk.nn import training
+from sertk.nn.training import Schedule, Task, Validation, adamw, train
+
+
+def trained(directory=None, dies_at=None):
+    """A model with dropout and batch norm, whose best validation is in its second epoch of four."""
+    torch.manual_seed(0)
+    data, steps = torch.randn(5, 8, 3), itertools.count()
+    model = torch.nn.Sequential(torch.nn.Linear(3, 6), torch.nn.BatchNorm1d(6), torch.nn.Dropout())
+
+    def loss(batch):
+        if next(steps) == dies_at:
+            raise KeyboardInterrupt
+        return (model(batch) - 1).square().mean()
+
+    def validate():
+        return Validation(
+            -abs(model[1].num_batches_tracked.item() - 10), model(data[0]).sum().item()
+        )
+
+    task = Task(lambda epoch: [(epoch + n) % 5 for n in range(5)], data.__getitem__, loss, validate)
+    schedule = Schedule(epochs=4, anneal=True, max_gradient_norm=1)
+    history = train(model, adamw([(model, 0.05)], 0.01), task, schedule, directory)
+    return model.state_dict(), history, next(steps)
+
+
+@pytest.mark.parametrize("dies_at", [3, 5, 12, 19])
+def test_a_resumed_run_ends_with_the_same_bits(dies_at, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    weights, history, _ = trained()
+    with pytest.raises(KeyboardInterrupt):
+        trained(tmp_path, dies_at)
+    resumed_weights, resumed_history, steps = trained(tmp_path)
+    assert steps == 20 - dies_at
+    assert resumed_history == history
+    torch.testing.assert_close(resumed_weights, weights, atol=0, rtol=0)
+    assert weights["1.num_batches_tracked"] == 10
+
+
+def test_the_rate_warms_up_and_falls_to_zero():
+    factors = [Schedule(10, anneal=True).rate_factor(epochs) for epochs in (0, 0.5, 1, 5.5, 10)]
+    assert factors == pytest.approx([0, 0.5, 1, 0.5, 0])

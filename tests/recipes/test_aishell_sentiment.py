@@ -1,0 +1,140 @@
+"""Drives the speech-to-sentiment recipe on generated speech and text."""
+
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+
+from sertk.corpora.synthesis import write_emotion_corpus, write_wav
+from tests.support import ENVIRONMENT, ROOT, SERTK, config, read_json, read_tsv, run
+
+RUN = ROOT / "egs/aishell_sentiment/run.sh"
+OFFLINE = {"HF_HUB_OFFLINE": "1"}
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    work = tmp_path_factory.mktemp("sentiment") / "JOB's $HOME, 情感"
+    quick = config(work.parent, text={"test_error_rates": [0, 0.4]})
+    command = RUN, "--corpus", "demo", "--config", quick, "--work-dir", work, "--systems", "cascade"
+    return command, work / "exp", run(*command, env=OFFLINE).stdout
+
+
+def test_the_demo_recognises_classifies_and_reports(demo):
+    _, exp, printed = demo
+    asr, cascade = (read_json(exp / name / "metrics.json") for name in ("asr", "cascade"))
+    assert (asr["n"], asr["unit"]) == (48, "characters")
+    assert asr["error_rate"] < 30
+    assert f"%WER {asr['error_rate']:.2f} [" in printed
+    assert (cascade["n"], cascade["caveats"]) == (24, [])
+    assert cascade["wa"] > 70
+    clean, noisy = read_json(exp / "ernie_bilstm/robustness/curve.json")
+    assert (
+        clean["accuracy"] == read_json(exp / "ernie_bilstm/metrics.json")["wa"] > noisy["accuracy"]
+    )
+    assert "the data is generated" in (exp / "results.txt").read_text("utf-8")
+    figures = {path.stem for path in (exp / "figures").iterdir()}
+    assert figures == {"asr_training", "text_training", "robustness"}
+
+
+def test_the_cascade_hears_what_the_recipe_decoded(demo):
+    heard, decoded = (
+        set((demo[1] / name).read_text("utf-8").splitlines())
+        for name in ("cascade/words/text", "asr/decode/test.txt")
+    )
+    assert len(heard) == 24
+    assert heard <= decoded
+
+
+def test_words_from_a_file_and_an_empty_one_that_gets_no_sentiment(demo, tmp_path):
+    command, exp, _ = demo
+    work = shutil.copytree(exp.parent, tmp_path / "work")
+    first, *rest = (work / "data/eval_sample/text").read_text("utf-8").splitlines()
+    (tmp_path / "text").write_text("\n".join([first.split()[0], *rest]), "utf-8")
+    run(*command, "--work-dir", work, "--stage", "10", "--eval-text", "text", cwd=tmp_path)
+    metrics = read_json(work / "exp/cascade/metrics.json")
+    assert (metrics["n"], metrics["unanswered"]) == (24, 1)
+    assert metrics["wa"] <= 100 * 23 / 24
+    assert read_tsv(work / "exp/cascade/predictions.tsv")[0]["predicted"] == ""
+
+
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory):
+    """Clips with no words, with too many for their length, and with a character never seen."""
+    base = tmp_path_factory.mktemp("asr")
+    write_emotion_corpus(base / "in", speakers=4, takes=3)
+    for seed, name in enumerate(["blank", "crowded", "unseen"]):
+        write_wav(base / f"in/{name}.wav", np.random.default_rng(seed).normal(0, 0.1, 2400))
+    with (base / "in/metadata.csv").open("a", encoding="utf-8") as table:
+        table.write("blank.wav,x,sad,。,train\ncrowded.wav,x,sad,好好好,train\n")
+        table.write("unseen.wav,y,sad,雨雨雨雨雨雨,test\n")
+    small = config(base, asr={"maps": 4, "gru_width": 16}, asr_training={"epochs": 6})
+    corpus = "--corpus", "folder", "--corpus-dir", base / "in"
+    command = [RUN, *corpus, "--config", small, "--stop-stage", "6"]
+    run(*command, "--work-dir", base / "work")
+    return command, base / "work"
+
+
+def test_awkward_utterances_are_listed_and_no_test_one_is_dropped(awkward):
+    _, work = awkward
+    assert [row["item"] for row in read_tsv(work / "data/splits/excluded.tsv")] == ["blank"]
+    assert [row["item"] for row in read_tsv(work / "exp/asr/model/excluded.tsv")] == ["crowded"]
+    metrics = read_json(work / "exp/asr/metrics.json")
+    assert (metrics["n"], metrics["counts"]["units"]) == (25, 24 * 8 + 6)
+    assert "as k2 is not installed" in (work / "exp/log/train_asr.log").read_text()
+
+
+def test_killed_training_resumes_to_the_same_weights(awkward, tmp_path):
+    command, work = [*awkward[0], "--work-dir", tmp_path], awkward[1]
+    with subprocess.Popen(command, env=ENVIRONMENT, start_new_session=True) as first:
+        while not (tmp_path / "exp/asr/.model.partial/.checkpoint.safetensors").exists():
+            assert first.poll() is None
+            time.sleep(0.005)
+        os.killpg(first.pid, signal.SIGKILL)
+    assert "run stage 4 first" in run(*command, "--stage", "5", fails=True).stderr
+    run(*command, "--stage", "4")
+    assert "resuming in epoch" in (tmp_path / "exp/log/train_asr.log").read_text()
+    name = "exp/asr/model/network.safetensors"
+    assert (tmp_path / name).read_bytes() == (work / name).read_bytes()
+    assert not list((tmp_path / "exp/asr/model").glob(".*"))
+
+
+def test_a_sweep_reuses_what_it_can_and_leaves_the_base_alone(awkward, tmp_path):
+    command, work = awkward
+    before = (work / "exp/asr/model/network.safetensors").read_bytes()
+    (tmp_path / "depth.yaml").write_text("system: asr\ntables:\n  Depth: {asr.gru_layers: [0, 1]}")
+    table = run(SERTK, "sweep", tmp_path / "depth.yaml", work, *command).stdout
+    assert table.splitlines()[1].split()[:2] == ["asr.gru_layers", "validation"]
+    (point,) = (work / "sweep").iterdir()
+    assert "up to date" in (point / "exp/log/dump_asr_mfcc.1.log").read_text()
+    assert (
+        read_json(point / "exp/asr/model/model.json")["front_end"]["architecture"]["gru_layers"]
+        == 0
+    )
+    assert [float(row["test"]) for row in read_tsv(work / "exp/depth.tsv")] == [
+        read_json(place / "exp/asr/metrics.json")["error_rate"] for place in (point, work)
+    ]
+    assert (work / "exp/asr/model/network.safetensors").read_bytes() == before
+
+    (tmp_path / "depth.yaml").write_text("system: asr\ntables:\n  Depth: {asr.gru_layer: [0]}")
+    assert (
+        "did you mean"
+        in run(SERTK, "sweep", tmp_path / "depth.yaml", work, *command, fails=True).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "--corpus-dir, or pass --download"),
+        ("--systems bilstm", "--text-corpus-dir"),
+        ("--corpus demo --text-corpus-dir gone", "gone: no such file"),
+        ("--corpus demo --systems bilstm --stage 8", "run stage 7 first"),
+    ],
+)
+def test_a_wrong_call_is_explained(arguments, message, tmp_path):
+    assert message in run(RUN, *arguments.split(), cwd=tmp_path, fails=True).stderr

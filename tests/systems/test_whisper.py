@@ -1,0 +1,25 @@
+import numpy as np
+
+from sertk.core.files import write_json
+from sertk.corpora.manifests import Clip
+from sertk.corpora.synthesis import write_wav
+from sertk.evaluation.error_rates import count_errors
+from sertk.text.normal_form import normalise
+from tests.support import sertk
+
+
+def test_whisper_hears_real_mandarin_and_nothing_in_silence(corpora, tmp_path):
+    """Downloads the model, so it runs only where the real corpora are given."""
+    sample = corpora / "aishell_sample/data_aishell"
+    lines = (sample / "transcript/aishell_transcript_v0.8.txt").read_text("utf-8").splitlines()
+    references = dict(line.split(maxsplit=1) for line in lines[:3])
+    write_wav(tmp_path / "silence.wav", np.zeros(16000))
+    clips = [Clip(name, str(next(sample.rglob(f"{name}.*")))) for name in references]
+    write_json(tmp_path / "clips.json", [*clips, Clip("silence", str(tmp_path / "silence.wav"))])
+    sertk("transcribe-clips", "openai/whisper-tiny", tmp_path / "clips.json", tmp_path / "out")
+    heard = dict(
+        line.split(" ", 1) for line in (tmp_path / "out/text").read_text("utf-8").splitlines()
+    )
+    assert heard["silence"] == ""
+    pairs = [(normalise(text), normalise(heard[name])) for name, text in references.items()]
+    assert count_errors(pairs, "character").error_rate < 50
