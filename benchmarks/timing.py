@@ -20,12 +20,15 @@ class Case:
 
 
 def race(
-    peer: Callable[[], A], sertk: Callable[[], B], agree: Callable[[A, B], bool]
+    peer: Callable[[], A],
+    sertk: Callable[[], B],
+    agree: Callable[[A, B], bool],
+    rounds: int = ROUNDS,
 ) -> tuple[float, float]:
     """Each side's best time. A first, untimed call warms both up and compares their answers."""
     if not agree(peer(), sertk()):
         raise SystemExit("the peer and sertk gave different answers")
-    times = [(_seconds(peer), _seconds(sertk)) for _ in range(ROUNDS)]
+    times = [(_seconds(peer), _seconds(sertk)) for _ in range(rounds)]
     return min(first for first, _ in times), min(second for _, second in times)
 
 

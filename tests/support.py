@@ -11,12 +11,8 @@ from pathlib import Path
 import numpy as np
 from click.testing import CliRunner
 
-from sertk.audio.decode import read_audio
 from sertk.cli.main import main
-from sertk.core.tables import write_table
 from sertk.corpora import synthesis
-from sertk.corpora.corpus import Utterance
-from sertk.corpora.readers import fsdd as fsdd_reader
 
 ROOT = Path(__file__).parent.parent
 SERTK = ROOT / "bin/sertk"
@@ -98,24 +94,6 @@ def write_iemocap(root):
             (evaluations / "Categorical" / f"{dialog}_e2_cat.txt").write_text(decoy)
             (transcriptions / f"{dialog}.txt").write_text("\r\n".join(words))
     return turns
-
-
-def write_digit_strings(fsdd, directory, train=1000, test=300):
-    """Joins 3 to 7 of one speaker's FSDD digits. Test strings come from test clips only."""
-    random, rows = np.random.default_rng(0), []
-    clips = [clip for clip in fsdd_reader.read(fsdd, None) if isinstance(clip, Utterance)]
-    speakers = sorted({clip.speaker for clip in clips})
-    sound = functools.cache(lambda path: read_audio(path).clip())
-    for split, count in {"train": train, "test": test}.items():
-        for number in range(count):
-            speaker = speakers[number % len(speakers)]
-            own = [clip for clip in clips if (clip.speaker, clip.split) == (speaker, split)]
-            chosen = random.choice(own, random.integers(3, 8))
-            name = f"{split}{number:04}.wav"
-            joined = np.concatenate([sound(clip.path) for clip in chosen])
-            synthesis.write_wav(directory / name, joined, 8000)
-            rows.append((name, speaker, " ".join(clip.text for clip in chosen), split))
-    write_table(directory / "metadata.csv", ("file_name", "speaker", "text", "split"), rows)
 
 
 @functools.cache

@@ -1,0 +1,112 @@
+"""An epoch of the paper's recogniser, on sentences of 2 to 15 seconds and 4,335 tokens."""
+
+import logging
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.speech import RATE, clips
+from benchmarks.timing import Case, race
+from sertk.core.arrays import Floats
+from sertk.core.files import write_json
+from sertk.core.settings import AsrSettings, AsrTrainingSettings, MfccSettings, TokenSettings
+from sertk.core.tables import write_keyed_lines
+from sertk.features import directory
+from sertk.features.archives import WriteTarget, write_archive
+from sertk.features.mfcc import Mfcc
+
+SENTENCES, SENTENCES_PER_BATCH = 48, 8
+CHARACTERS = [chr(0x4E00 + number) for number in range(4334)]
+CHARACTERS_PER_SECOND = 3
+MFCC = MfccSettings(frame_length_ms=25, frame_shift_ms=10, mel_bins=23, cepstra=13)
+
+
+def asr_train_vs_plain(audio: Path | None) -> Iterator[Case]:
+    """Both sides take about as many steps. Ours also reads from disk and applies SpecAugment."""
+    import torch
+
+    from sertk.asr.network import CnnBiGru
+    from sertk.asr.tokens import Tokens, learn_tokens
+    from sertk.systems.asr import fitting
+
+    logging.disable(logging.INFO)
+    random = np.random.default_rng(0)
+    seconds = random.uniform(2, 15, SENTENCES)
+    sound = np.concatenate(clips(audio, seconds.sum()))
+    cuts = np.split(sound, np.cumsum(seconds * RATE).astype(int))[:-1]
+    features = {f"s{number:03}": Mfcc(MFCC)(cut) for number, cut in enumerate(cuts)}
+    sizes = (seconds * CHARACTERS_PER_SECOND).astype(int)
+    texts = {name: "".join(random.choice(CHARACTERS, n)) for name, n in zip(features, sizes)}
+    batch_seconds = SENTENCES_PER_BATCH * seconds.mean()
+    settings = AsrTrainingSettings(epochs=1, batch_seconds=batch_seconds, speeds=(), loss="torch")
+    with tempfile.TemporaryDirectory() as scratch:
+        place = Path(scratch)
+        _dump(features, place)
+        learn_tokens(CHARACTERS, "character", TokenSettings(), place / "tokens")
+        tokens, speech = Tokens(place / "tokens"), fitting.Speech.read(place, texts, ())
+        network = CnnBiGru(AsrSettings(), MFCC.dimension, len(tokens))
+        task = fitting.training_task(network, tokens, speech, settings, seed=0)
+        examples = [
+            (torch.from_numpy(features[name]), torch.tensor(tokens.encode(text)))
+            for name, text in texts.items()
+        ]
+        plain = _plain_network(len(tokens))
+        times = race(
+            lambda: _plain_epoch(plain, examples),
+            lambda: fitting.fit(network, task, settings, None),
+            agree=lambda *_: _size(plain) == _size(network),
+            rounds=1,
+        )
+    yield Case("sentences", seconds.sum(), "seconds of audio", *times)
+
+
+def _dump(features: dict[str, Floats], place: Path) -> None:
+    write_archive(WriteTarget(str(place / "ark"), str(place / directory.INDEX)), features.items())
+    write_keyed_lines(place / directory.FRAME_COUNTS, ((k, len(m)) for k, m in features.items()))
+    write_json(place / directory.SETTINGS, MFCC)
+
+
+def _size(network: Any) -> int:
+    return sum(weight.numel() for weight in network.parameters())
+
+
+def _plain_network(outputs: int) -> Any:
+    from torch import nn
+
+    blocks = [
+        nn.Sequential(
+            nn.Conv2d(maps, 64, (frames, 3), padding="same", bias=False),
+            nn.BatchNorm2d(64),
+            nn.ReLU(),
+            nn.MaxPool2d((pooling, 2), ceil_mode=True),
+        )
+        for maps, frames, pooling in ((1, 3, 2), (64, 2, 2), (64, 2, 1))
+    ]
+    gru = nn.GRU(64 * 5, 768, batch_first=True, bidirectional=True)
+    return nn.ModuleList(
+        [nn.Sequential(*blocks), gru, nn.Dropout(0.2), nn.Linear(2 * 768, outputs)]
+    )
+
+
+def _plain_epoch(network: Any, examples: list[Any]) -> None:
+    """Shuffled, padded batches, through torch's own layers."""
+    import torch
+    from torch.nn.utils.rnn import pad_sequence
+
+    cnn, gru, dropout, output = network
+    optimiser = torch.optim.AdamW(network.parameters())
+    order = np.random.default_rng(0).permutation(len(examples))
+    for rows in order.reshape(-1, SENTENCES_PER_BATCH):
+        features, targets = zip(*(examples[row] for row in rows))
+        maps = cnn(pad_sequence(list(features), batch_first=True)[:, None])
+        states, _ = gru(dropout(maps.transpose(1, 2).flatten(2)))
+        log_probs = output(dropout(states)).log_softmax(2).transpose(0, 1)
+        lengths = torch.tensor([(-(-len(f) // 4), len(t)) for f, t in zip(features, targets)])
+        loss: Any = torch.nn.functional.ctc_loss(log_probs, torch.cat(targets), *lengths.T)
+        optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 5)
+        optimiser.step()
