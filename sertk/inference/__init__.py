@@ -1,1 +1,1 @@
-"""A model directory and audio in, emotions out."""
+"""A model and audio or text in, answers out."""
