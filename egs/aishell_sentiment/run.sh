@@ -69,4 +69,5 @@ test_on_text() { # SYSTEM TEXT OUTPUT
 parse_options "$@"
 choose_corpora
 choose_systems
+begin_run
 run_stages

@@ -1,7 +1,7 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # What every recipe shares: the common options, the work directory and the stage loop.
 # A recipe's run.sh sets `recipe` to its own directory, sources this, and calls
-# parse_options and run_stages.
+# parse_options, begin_run and run_stages.
 #
 # A stage is a file stages/NN_name.sh, which is sourced in the work directory. Its second line
 # describes it, and a line "# systems: A B" limits it to runs that ask for one of those.
@@ -14,12 +14,12 @@ common=$recipe/../common
 # shellcheck source=egs/common/options.sh
 . "$common/options.sh"
 
-stage=1 stop_stage='' corpus='' corpus_dir='' download=false encoding=''
+stage=1 stop_stage='' corpus='' corpus_dir='' download=false validate=false encoding=''
 work_dir='' systems='' nj=''
 layers=()    # the user's arguments to merge-config
 more_conf=() # names of files in conf/ that apply beside the corpus's
 options=(stage stop_stage corpus corpus_dir encoding work_dir systems config nj cmd)
-switches=(download)
+switches=(download validate)
 known_systems=()
 recipe_help='' more_help=''
 
@@ -35,6 +35,7 @@ Options:
   --work-dir DIR      where data/, exp/ and downloads/ go (default: work/CORPUS)
   --systems A,B       of ${known_systems[*]} (default: ${systems:-all that the given corpora allow})
   --config FILE       YAML laid over the defaults and conf/CORPUS.yaml; may be repeated
+  --validate          to compare settings: score validation speakers too, and skip the last model
   --stage N           the first stage to run
   --stop-stage N      the last stage to run
   --nj N              how many jobs run at once (default: one for each core)
@@ -123,10 +124,13 @@ enter_work_dir() {
   cd "$work_dir" || exit
 }
 
-run_stages() {
-  local file number only
+begin_run() {
   check_options
   enter_work_dir
+}
+
+run_stages() {
+  local file number only
   for file in "$recipe"/stages/*.sh; do
     number=$(stage_number "$file")
     read -ra only <<<"$(sed -n 's/^# systems: //p' "$file")"
@@ -151,9 +155,10 @@ prepare_corpus() { # NAME DIR OUTPUT; with an empty DIR, the corpus is fetched
 }
 
 dump_features() { # CORPUS OUTPUT, then options of dump-feats
-  local shards
+  local shards gpu=()
+  [[ ${4:-} != encoder ]] || gpu=(--gpu 1)
   shards=$(count_numbered "$1/shards/JOB.json")
-  launch --mem 2G JOB=1:"$shards" "exp/log/dump_${2##*/}.JOB.log" \
+  launch --mem 2G ${gpu[@]+"${gpu[@]}"} JOB=1:"$shards" "exp/log/dump_${2##*/}.JOB.log" \
     sertk dump-feats --config exp/config.yaml "${@:3}" "$1/shards/JOB.json" "${2}_shards/JOB"
   expand "${2}_shards/JOB" "$shards"
   sertk merge-feats "${expanded[@]}" "$2"

@@ -1,25 +1,24 @@
 #!/usr/bin/env bash
-# Emotion from the sound of speech, by the acoustic segment model of Zheng et al. (2021).
+# Emotion from the sound of speech, by the acoustic segment model of Zheng et al. (2021) and beyond.
 set -euo pipefail
 recipe=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 # shellcheck source=egs/common/recipe.sh
 . "$recipe/../common/recipe.sh"
+# shellcheck source=egs/iemocap_asm/systems.sh
+. "$recipe/systems.sh"
 
-corpus=iemocap
-systems=asm
-known_systems=(asm)
+corpus=iemocap systems=asm encoder=''
+options+=(encoder)
+known_systems=(asm fcn asm_plus encoder large_encoder words fusion best)
 recipe_help="Trains and scores emotion systems on unheard speakers, and leaves a model of each.
 Corpora: iemocap, emodb, ravdess, cremad, casia, folder, demo.
 
-Example: run.sh --corpus emodb --download --systems asm"
-
-folds() { count_numbered data/folds/JOB.tsv; }
-
-needs_each_fold() { # STAGE PATTERN
-  needs 2 data/folds
-  expand "$2" "$(folds)"
-  needs "$1" "${expanded[@]}"
-}
+Example: run.sh --corpus emodb --download --systems asm,asm_plus"
+more_help="
+  --encoder ID_OR_DIR the speech encoder of the system 'encoder' (default: openai/whisper-base)"
 
 parse_options "$@"
+[[ -z $encoder ]] || layers+=(--set "encoder.name=$encoder")
+begin_run
+add_fusion_members
 run_stages

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sertk.cli.options import config, paths
+from sertk.cli.options import config, encoder_option, paths
 
 if TYPE_CHECKING:
     from sertk.core.settings import Settings
+
+KINDS = ("mfcc", "spectrogram", "prosody", "encoder")
 
 
 @click.command()
@@ -35,17 +37,39 @@ def compute_feats(settings: Settings, rspecifier: str, wspecifier: str) -> None:
 @click.command()
 @config
 @click.option("--perturb", is_flag=True, help="Add a copy at each of asr_training.speeds.")
+@click.option("--kind", type=click.Choice(KINDS), default="mfcc", show_default=True)
+@encoder_option
 @paths("shard", "output")
-def dump_feats(settings: Settings, perturb: bool, shard: Path, output: Path) -> None:
-    """Compute the MFCC of one shard of a prepared corpus.
+def dump_feats(
+    settings: Settings, perturb: bool, kind: str, encoder: Path | None, shard: Path, output: Path
+) -> None:
+    """Compute the features of one shard of a prepared corpus.
 
     \b
     Example:
       sertk dump-feats data/corpus/shards/1.json data/mfcc_shards/1
     """
     from sertk.features.directory import dump_features
+    from sertk.features.front_ends import plan_front_end
 
-    dump_features(shard, output, settings.mfcc, settings.asr_training.speeds if perturb else ())
+    plan = plan_front_end(kind, settings.mfcc, encoder)
+    dump_features(shard, output, plan, settings.asr_training.speeds if perturb else ())
+
+
+@click.command()
+@config
+@click.argument("system", type=click.Choice(["encoder", "large_encoder"]))
+@paths("output")
+def prepare_encoder(settings: Settings, system: str, output: Path) -> None:
+    """Fetch a pretrained speech encoder, and keep the layers that the head uses.
+
+    \b
+    Example:
+      sertk prepare-encoder encoder data/pretrained/encoder
+    """
+    from sertk.features.encoders.directory import prepare_encoder
+
+    prepare_encoder(getattr(settings, system), output)
 
 
 @click.command()

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from sertk import __version__
-from sertk.cli import asm, asr, cascade, data, features, launch, predict, scores, text
+from sertk.cli import asm, asr, cascade, data, features, launch, predict, scores, systems, text
 from sertk.core.errors import UserError, describe
 
 
@@ -39,7 +39,7 @@ def main(context: click.Context) -> None:
     log.setLevel(logging.INFO)
 
 
-for module in asm, asr, cascade, data, features, launch, predict, scores, text:
+for module in asm, asr, cascade, data, features, launch, predict, scores, systems, text:
     for command in vars(module).values():
         if isinstance(command, click.Command):
             main.add_command(command)

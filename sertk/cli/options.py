@@ -42,6 +42,9 @@ config = click.option(
     help="YAML laid over the default settings. Later files win.",
 )
 
+encoder_option = click.option(
+    "--encoder", type=PATH, metavar="DIR", help="The output of prepare-encoder."
+)
 encoding_option = click.option("--encoding", default="utf-8", help="Of the text that is read.")
 format_option = click.option(
     "--format", "form", type=click.Choice(["table", "jsonl"]), default="table"

@@ -12,9 +12,20 @@ from sertk.cli.options import PATH, encoding_option, format_option
 @click.command()
 @click.option("--model", "directory", type=PATH, required=True, help="A model directory.")
 @click.option("--whole", is_flag=True, help="One answer for each file. Required.")
+@click.option(
+    "--text", type=PATH, metavar="FILE", help="Kaldi transcripts, for a model that reads words."
+)
 @format_option
+@encoding_option
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
-def predict(directory: Path, whole: bool, form: str, files: tuple[str, ...]) -> None:
+def predict(
+    directory: Path,
+    whole: bool,
+    text: Path | None,
+    form: str,
+    encoding: str,
+    files: tuple[str, ...],
+) -> None:
     """Tell the emotion of recordings, of any rate and common format.
 
     A bad file is named and the rest are answered; the exit status is then 1.
@@ -25,13 +36,19 @@ def predict(directory: Path, whole: bool, form: str, files: tuple[str, ...]) -> 
     """
     if not whole:
         raise click.UsageError("pass --whole: sertk gives one answer for each file")
+    from sertk.core.files import read_text
     from sertk.core.parallel import Survivors
+    from sertk.core.tables import parse_keyed_lines
     from sertk.inference import formats
-    from sertk.inference.models import load_emotion_model
     from sertk.inference.prediction import predict_whole
+    from sertk.systems.emotion import load_emotion_model
+    from sertk.systems.model_directory import read_header
 
+    if read_header(directory).system == "words" and not text:
+        raise click.UsageError(f"{directory} hears nothing; give the words with --text")
+    transcripts = parse_keyed_lines(read_text(text, encoding), text) if text else {}
     model = load_emotion_model(directory)
-    results = Survivors(functools.partial(predict_whole, model), files, "files")
+    results = Survivors(functools.partial(predict_whole, model, transcripts), files, "files")
     as_table = form == "table"
     lines = (
         formats.emotion_table(results, files, model.labels)

@@ -58,6 +58,9 @@ def with_absolute_paths(settings: Settings) -> Settings:
     """For settings that will be read in another directory. A model's name stays as it is."""
     names = {
         "decoding.arpa": settings.decoding.arpa,
+        "fcn.initial_weights": settings.fcn.initial_weights,
+        "encoder.name": settings.encoder.name,
+        "large_encoder.name": settings.large_encoder.name,
         "ernie.encoder": settings.ernie.encoder,
         "cascade.recogniser": settings.cascade.recogniser,
     }

@@ -4,7 +4,8 @@ import contextlib
 import filecmp
 import io
 import os
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -63,6 +64,19 @@ def write_json(path: Path, value: object) -> None:
 def write_text(path: Path, text: str) -> None:
     with whole_file(path) as partial:
         partial.write_text(text, "utf-8", newline="\n")
+
+
+def share_tree(source: Path, target: Path, leaving_out: Iterable[str] = ()) -> None:
+    """Copies by hard links where it can, which is safe as outputs are replaced and never edited."""
+
+    def share(old: str, new: str) -> None:
+        try:
+            os.link(old, new)
+        except OSError:
+            shutil.copy2(old, new)
+
+    ignore = shutil.ignore_patterns(".*", *leaving_out)
+    shutil.copytree(source, target, ignore=ignore, copy_function=share)
 
 
 @contextlib.contextmanager

@@ -1,6 +1,6 @@
 """Every setting, with its default and its range. docs/settings.md explains them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
@@ -10,6 +10,9 @@ Iterations = Annotated[int, Meta(ge=1, le=100_000)]
 States = Annotated[int, Meta(ge=1, le=64)]
 Width = Annotated[int, Meta(ge=1, le=16_384)]
 Milliseconds = Annotated[float, Meta(ge=1, le=100)]
+Speeds = tuple[Annotated[float, Meta(ge=0.5, le=2)], ...]
+AsmPlusPart = Literal["sequence", "durations", "gaussians", "energy", "pitch", "contours"]
+FusionMember = Literal["asm", "fcn", "asm_plus", "encoder", "large_encoder", "words"]
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -84,6 +87,38 @@ class DnnSettings(Section, frozen=True):
     patience: Iterations = 10
 
 
+class FcnSettings(Section, frozen=True):
+    width: Annotated[float, Meta(ge=1 / 64, le=4)] | None = None
+    initial_weights: str = ""
+    attention_scale: Positive = 0.3
+    dropout: Fraction = 0.3
+    crop_seconds: Annotated[float, Meta(ge=0.7, le=30)] = 1.5
+    learning_rate: Positive = 0.001
+    weight_decay: Fraction = 0.01
+    batch_size: Width = 16
+    epochs: Iterations = 20
+
+
+class AsmPlusSettings(Section, frozen=True):
+    parts: tuple[AsmPlusPart, ...] = get_args(AsmPlusPart)
+    units: States = 16
+    states: States = 2
+    gaussians: Annotated[int, Meta(ge=1, le=64)] = 2
+
+    def __post_init__(self) -> None:
+        if not set(self.parts) - {"energy", "pitch"}:
+            raise ValueError("parts needs one of sequence, durations, gaussians and contours")
+
+
+class EncoderSettings(Section, frozen=True):
+    name: str = "openai/whisper-base"
+    layers: Annotated[int, Meta(ge=1)] | None = None
+
+
+class FusionSettings(Section, frozen=True):
+    members: Annotated[tuple[FusionMember, ...], Meta(min_length=1)] = ("asm", "fcn")
+
+
 class AsrSettings(Section, frozen=True):
     blocks: Annotated[int, Meta(ge=2, le=8)] = 3
     maps: Width = 64
@@ -97,7 +132,7 @@ class AsrTrainingSettings(Section, frozen=True):
     learning_rate: Positive = 0.001
     weight_decay: Fraction = 0.01
     batch_seconds: Positive | None = None
-    speeds: tuple[Annotated[float, Meta(ge=0.5, le=2)], ...] = (0.9, 1.1)
+    speeds: Speeds = (0.9, 1.1)
     time_mask_share: Fraction = 0.1
     feature_mask_share: Fraction = 0.15
     loss: Literal["auto", "k2", "torch"] = "auto"
@@ -165,6 +200,12 @@ class Settings(Section, frozen=True):
     units: UnitSettings = UnitSettings()
     lsa: LsaSettings = LsaSettings()
     dnn: DnnSettings = DnnSettings()
+    fcn: FcnSettings = FcnSettings()
+    asm_plus: AsmPlusSettings = AsmPlusSettings()
+    encoder: EncoderSettings = EncoderSettings()
+    large_encoder: EncoderSettings = EncoderSettings("openai/whisper-small")
+    fusion: FusionSettings = FusionSettings()
+    best: FusionSettings = FusionSettings(("asm_plus", "encoder", "large_encoder"))
     tokens: TokenSettings = TokenSettings()
     asr: AsrSettings = AsrSettings()
     asr_training: AsrTrainingSettings = AsrTrainingSettings()

@@ -1,6 +1,6 @@
 """Named arrays on disk, as safetensors, so that loading them runs no code."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,11 @@ class StoredTensors(dict[str, NDArray[Any]]):
         for name, array in self.items():
             if not np.isfinite(array).all():
                 raise UserError(f"{path}: damaged: '{name}' is not finite")
+
+    def converted(self, convert: Callable[[NDArray[Any]], Any]) -> dict[str, Any]:
+        """Converts the arrays in place, so that a missing one is still named."""
+        self.update({name: convert(array) for name, array in self.items()})
+        return self
 
     def __missing__(self, name: str) -> NDArray[Any]:
         raise UserError(f"{self.path}: damaged: it has no '{name}'")

@@ -18,6 +18,7 @@ from sertk.corpora.manifests import by_recording, read_summary, read_utterances
 log = logging.getLogger(__name__)
 DEFAULT_FOLD_COUNT = 5
 ONE_VALIDATES_IN = 5
+HELD_FOLDER = "held"
 COLUMNS_OF_PREDICTIONS = {"id", "fold", "reference", "predicted"}
 
 Parts = list[str]  # one for each utterance
@@ -47,6 +48,8 @@ def make_folds(corpus: Path, output: Path, settings: FoldSettings, seed: int) ->
             if not made.part("test"):
                 raise UserError(f"{made.source}: too few speakers are left for folds.tune")
             write_fold(partial / f"{number}.tsv", made)
+            if roles["valid"] != "valid":
+                write_fold(partial / HELD_FOLDER / f"{number}.tsv", _held(made, parts))
             for label in sorted(set(labels) - set(made.labels)):
                 summary.caveats.append(f"fold {name} has no '{label}' to train on")
         write_fold(partial / "all.tsv", fold("all", ["train"] * len(utterances)))
@@ -64,6 +67,17 @@ def make_folds(corpus: Path, output: Path, settings: FoldSettings, seed: int) ->
             log.warning(caveat)
 
     build(output, make, inputs=[corpus], settings=[settings, settings.shuffle_labels and seed])
+
+
+def _held(fold: Fold, planned: Parts) -> Fold:
+    """The same fold with validation speakers kept out of training."""
+    if len(planned) != len(fold.members):  # the planned ones are this run's test
+        parts = _with_validation([m.part for m in fold.members], [m.speaker for m in fold.members])
+    else:
+        parts = planned
+    held = [member._replace(part=part) for member, part in zip(fold.members, parts)]
+    keeps_labels = {member.label for member in held if member.part == "train"} == set(fold.labels)
+    return Fold(held, fold.source) if keeps_labels else fold
 
 
 def plan_folds(

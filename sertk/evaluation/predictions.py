@@ -4,9 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
+from sertk.core.arrays import Doubles
 from sertk.core.errors import UserError
 from sertk.core.outputs import require_current
-from sertk.core.tables import read_table, write_table
+from sertk.core.tables import Row, read_table, write_table
 from sertk.corpora.folds import read_protocol
 
 COLUMNS = ("id", "fold", "reference", "predicted")
@@ -45,13 +48,24 @@ def read_predictions(path: Path, labels: Sequence[str]) -> list[Prediction]:
         try:
             reference = spellings[row["reference"].casefold()]
             predicted = row["predicted"] and spellings[row["predicted"].casefold()]
-            probabilities = {label: float(row[label].replace(",", ".") or 0) for label in labels}
         except KeyError as error:
             raise UserError(f"{row.place}: {error} is none of {', '.join(labels)}") from None
-        except ValueError:
-            raise UserError(f"{row.place}: a probability is not a number") from None
+        probabilities = _probabilities(row, labels)
         predictions.append(Prediction(row["id"], row["fold"], reference, predicted, probabilities))
     return predictions
+
+
+def read_probabilities(path: Path, labels: Sequence[str]) -> dict[str, Doubles]:
+    """By item, in the order of `labels`."""
+    rows = read_table(path, "predicted")
+    return {row["id"]: np.array(list(_probabilities(row, labels).values())) for row in rows}
+
+
+def _probabilities(row: Row, labels: Sequence[str]) -> dict[str, float]:
+    try:
+        return {label: float(row[label].replace(",", ".") or 0) for label in labels}
+    except ValueError:
+        raise UserError(f"{row.place}: a probability is not a number") from None
 
 
 def collect_predictions(folds: Path, tables: Sequence[Path], output: Path) -> None:

@@ -1,23 +1,25 @@
 """A corpus's features on disk: an archive per shard, one index, and the settings used."""
 
 import itertools
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
 from sertk.core.arrays import Floats
 from sertk.core.errors import UserError
 from sertk.core.files import read_json, read_text, write_json
 from sertk.core.outputs import build, digest
 from sertk.core.parallel import ordered_map, progress
-from sertk.core.settings import MfccSettings
 from sertk.core.tables import parse_keyed_lines, write_keyed_lines
 from sertk.corpora.manifests import Clip, read_shard
 from sertk.features.archives import WriteTarget, read_matrices, write_archive, write_index
+from sertk.features.front_ends import FrontEndPlan
 
 INDEX = "feats.scp"
 ARCHIVE = "feats.ark"
-SETTINGS = "mfcc.json"
+SETTINGS = "front_end.json"
 FRAME_COUNTS = "utt2num_frames"
+S = TypeVar("S")
 
 
 def speed_key(name: str, speed: float) -> str:
@@ -25,31 +27,32 @@ def speed_key(name: str, speed: float) -> str:
     return name if speed == 1 else f"sp{speed:g}-{name}"
 
 
-def dump_features(
-    shard: Path, output: Path, settings: MfccSettings, speeds: Sequence[float]
-) -> None:
+def dump_features(shard: Path, output: Path, plan: FrontEndPlan, speeds: Sequence[float]) -> None:
     def make(partial: Path) -> None:
-        from sertk.features.mfcc import Mfcc
-
         def entries() -> Iterator[tuple[str, Floats]]:
             for speed in dict.fromkeys([1, *speeds]):
                 # Fewer samples, played at the same rate, are faster speech. A round rate
                 # needs a far smaller resampling filter.
-                rate = settings.sample_rate
-                sounds = clip_samples(clips, rate if speed == 1 else int(round(rate / speed, -2)))
-                for name, samples in progress(sounds, f"clips at speed {speed:g}", len(clips)):
-                    matrix = mfcc(samples)
+                rate = plan.sample_rate if speed == 1 else int(round(plan.sample_rate / speed, -2))
+                matrices = map_clips(front_end, clips, rate)
+                for name, matrix in progress(matrices, f"clips at speed {speed:g}", len(clips)):
                     counts[speed_key(name, speed)] = len(matrix)
                     yield speed_key(name, speed), matrix
 
-        clips, mfcc = read_shard(shard), Mfcc(settings)
+        clips, front_end = read_shard(shard), plan.open()
         counts: dict[str, int] = {}
         offsets = write_archive(WriteTarget(str(partial / ARCHIVE)), entries())
         write_index(partial / INDEX, ARCHIVE, offsets)
         write_keyed_lines(partial / FRAME_COUNTS, counts.items())
-        write_json(partial / SETTINGS, settings)
+        write_json(partial / SETTINGS, plan.settings)
 
-    build(output, make, inputs=[shard], settings=[settings, speeds])
+    build(output, make, inputs=[shard, *plan.inputs], settings=[plan.settings, speeds])
+
+
+def map_clips(
+    function: Callable[[Floats], S], clips: Sequence[Clip], rate: int
+) -> Iterator[tuple[str, S]]:
+    return ordered_map(lambda clip: (clip[0], function(clip[1])), clip_samples(clips, rate))
 
 
 def clip_samples(clips: Sequence[Clip], rate: int) -> Iterator[tuple[str, Floats]]:
@@ -68,14 +71,14 @@ def merge_features(shards: Sequence[Path], output: Path) -> None:
     places = [shard.resolve() for shard in shards]  # absolute, so the index works from anywhere
 
     def make(partial: Path) -> None:
-        settings = {read_feature_settings(shard) for shard in shards}
-        if len(settings) != 1:
+        first, *others = (read_feature_settings(shard, dict[str, Any]) for shard in shards)
+        if any(other != first for other in others):
             raise UserError(f"{output}: its shards were dumped with different settings")
         index = ((key, f"{place}/{at}") for place in places for key, at in _lines(place / INDEX))
         write_keyed_lines(partial / INDEX, sorted(index))
         counts = (line for place in places for line in _lines(place / FRAME_COUNTS))
         write_keyed_lines(partial / FRAME_COUNTS, sorted(counts))
-        write_json(partial / SETTINGS, settings.pop())
+        write_json(partial / SETTINGS, first)
         # The index alone would stay the same when only the values in an archive change.
         write_json(partial / "shards.json", [digest(shard) for shard in shards])
 
@@ -86,8 +89,11 @@ def _lines(path: Path) -> Iterable[tuple[str, str]]:
     return parse_keyed_lines(read_text(path), path).items()
 
 
-def read_feature_settings(directory: Path) -> MfccSettings:
-    return read_json(directory / SETTINGS, MfccSettings)
+def read_feature_settings(directory: Path, shape: type[S]) -> S:
+    try:
+        return read_json(directory / SETTINGS, shape)
+    except UserError as error:
+        raise UserError(f"{directory}: holds features of another kind ({error})") from None
 
 
 def read_features(

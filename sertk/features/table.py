@@ -8,14 +8,14 @@ import numpy as np
 from sertk.core.arrays import Floats
 from sertk.core.errors import UserError
 from sertk.features.archives import read_matrix
-from sertk.features.directory import FRAME_COUNTS, INDEX, read_feature_settings, speed_key
+from sertk.features.directory import FRAME_COUNTS, INDEX, speed_key
 
 
 class FeatureTable:
     """A row for each name. Column 0 is the speech as recorded, and the others its `speeds`."""
 
     def __init__(self, directory: Path, names: Sequence[str], speeds: Sequence[float]) -> None:
-        self.settings = read_feature_settings(directory)
+        self.directory = directory
         prefixes = [speed_key("", speed) for speed in (1, *speeds)]
         rows = {name: row for row, name in enumerate(names)}
         places = np.zeros((len(names), len(prefixes), 3), np.int64)

@@ -1,5 +1,11 @@
 # shellcheck shell=bash disable=SC2154
-# Dump the MFCC
-# systems: asm
+# Dump the features: MFCC, spectrograms, pitch, and the encoders' output
 needs 1 data/corpus
-dump_features data/corpus data/mfcc
+! wants asm || dump_features data/corpus data/mfcc
+! wants fcn || dump_features data/corpus data/spectrogram --kind spectrogram
+! wants asm_plus || dump_features data/corpus data/prosody --kind prosody
+for system in encoder large_encoder; do
+  wants $system || continue
+  sertk prepare-encoder --config exp/config.yaml $system data/pretrained/$system
+  dump_features data/corpus data/$system --kind encoder --encoder data/pretrained/$system
+done

@@ -3,5 +3,4 @@
 # systems: asm
 needs_each_fold 5 exp/asm/JOB/units
 needs 3 data/mfcc
-launch --mem 2G JOB=1:"$(folds)" exp/log/decode_units.JOB.log \
-  sertk decode-units data/mfcc exp/asm/JOB/units exp/asm/JOB/decode
+each_asm_run decode_units

@@ -16,9 +16,9 @@ from sertk.core.outputs import build
 from sertk.core.settings import DnnSettings, LsaSettings
 from sertk.core.tensors import write_tensors
 from sertk.corpora.folds import Member, read_fold
-from sertk.evaluation.predictions import Prediction, most_probable, write_predictions
 from sertk.features.archives import WriteTarget, read_vectors, write_archive
 from sertk.systems.asm import parts
+from sertk.systems.emotion import write_fold_tables
 from sertk.systems.model_directory import write_card
 
 log = logging.getLogger(__name__)
@@ -57,14 +57,9 @@ def train_dnn(lsa: Path, fold_file: Path, output: Path, settings: DnnSettings, s
         dnn, history = fit_dnn(examples(fold.part("train")), validation, settings, seed)
         write_tensors(partial / parts.DNN_FILE, dnn.tensors())
         write_json(partial / parts.TRAINING_FILE, history)
-        rows = []
-        for member, vector in zip(fold.part("test"), _select(vectors, fold.part("test"), lsa)):
-            odds = dict(zip(labels, dnn.probabilities(vector).tolist()))
-            rows.append(
-                Prediction(member.id, fold_file.stem, member.label, most_probable(odds), odds)
-            )
-        if rows:
-            write_predictions(partial / "predictions.tsv", labels, rows)
+        unheard = fold.part("valid") + fold.part("test")
+        answers = map(dnn.probabilities, _select(vectors, unheard, lsa))
+        write_fold_tables(partial, fold, {m.id: answer for m, answer in zip(unheard, answers)})
 
     build(output, make, inputs=[lsa, fold_file], settings=[settings, seed])
 
@@ -76,6 +71,8 @@ def assemble_model(units: Path, lsa: Path, dnn: Path, output: Path) -> None:
             if parts.read_lineage(path.parent) != lineage:
                 raise UserError(f"{path.parent}: was not trained on top of {units}")
             shutil.copyfile(path, partial / path.name)
+        for table in dnn.glob("*.tsv"):
+            shutil.copyfile(table, partial / table.name)
         write_card(partial, "asm", lineage.labels, lineage.mfcc)
 
     build(output, make, inputs=[units, lsa, dnn], settings=None)

@@ -29,7 +29,7 @@ class AsmModel:
     def sample_rate(self) -> int:
         return self.mfcc.settings.sample_rate
 
-    def probabilities(self, samples: Floats) -> Doubles:
+    def probabilities(self, samples: Floats, words: str = "") -> Doubles:
         transcript = self.units.transcribe_alone(self.mfcc(samples))
         return self.dnn.probabilities(self.lsa.project(transcript.units))
 

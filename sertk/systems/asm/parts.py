@@ -35,7 +35,7 @@ def read_lineage(
 ) -> Lineage:
     """Also checks it against the `features` or the `fold` that the next step will use."""
     lineage = read_json(directory / LINEAGE_FILE, Lineage)
-    if features and read_feature_settings(features) != lineage.mfcc:
+    if features and read_feature_settings(features, MfccSettings) != lineage.mfcc:
         raise UserError(f"{features}: dumped with other settings than {directory} was trained on")
     if fold and (fold.speakers, fold.labels) != (lineage.speakers, lineage.labels):
         raise UserError(f"{directory}: was not trained on the training part of {fold.source}")

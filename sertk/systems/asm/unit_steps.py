@@ -13,7 +13,7 @@ from sertk.asm.transcripts import Transcript, read_transcripts, write_transcript
 from sertk.core.files import write_json
 from sertk.core.outputs import build
 from sertk.core.parallel import ordered_map, progress
-from sertk.core.settings import InitialUnitSettings, UnitSettings
+from sertk.core.settings import InitialUnitSettings, MfccSettings, UnitSettings
 from sertk.core.tensors import StoredTensors, write_tensors
 from sertk.corpora.folds import read_fold
 from sertk.features.directory import count_features, read_feature_settings, read_features
@@ -52,7 +52,7 @@ def initialise_units(
         write_tensors(partial / INITIAL_FILE, {**states.tensors(), **floor})
         write_transcripts(partial, dict(sorted(transcripts.items())))
         write_json(partial / TRAINING_FILE, report)
-        mfcc = read_feature_settings(features)
+        mfcc = read_feature_settings(features, MfccSettings)
         Lineage(mfcc, len(states.weights), fold.labels, fold.speakers).write(partial)
 
     build(output, make, inputs=[features, fold_file], settings=[settings, seed])

@@ -14,8 +14,9 @@ from sertk.asr.network import CnnBiGru, output_length
 from sertk.asr.tokens import BLANK, Tokens
 from sertk.core.arrays import Floats
 from sertk.core.errors import UserError
-from sertk.core.settings import AsrTrainingSettings
+from sertk.core.settings import AsrTrainingSettings, MfccSettings
 from sertk.evaluation.error_rates import count_errors
+from sertk.features.directory import read_feature_settings
 from sertk.features.table import FeatureTable
 from sertk.nn.batching import bucket
 from sertk.nn.history import Epoch
@@ -65,7 +66,8 @@ def training_task(
     if not len(rows):
         raise UserError("no training utterance has frames enough for its tokens; try larger tokens")
     frames, fill = speech.features.frames, network.mean.cpu().numpy()
-    per_second = 1000 / speech.features.settings.frame_shift_ms
+    mfcc = read_feature_settings(speech.features.directory, MfccSettings)
+    per_second = 1000 / mfcc.frame_shift_ms
     seconds = frames[rows, 0].sum() / per_second
     fitting = np.clip(seconds / STEPS_PER_EPOCH, MIN_BATCH_SECONDS, MAX_BATCH_SECONDS)
     batch_seconds = settings.batch_seconds or fitting

@@ -14,7 +14,7 @@ from sertk.core.errors import UserError
 from sertk.core.files import write_json, write_text
 from sertk.core.outputs import build
 from sertk.core.parallel import batched, progress
-from sertk.core.settings import DecodingSettings, Settings, TokenSettings
+from sertk.core.settings import DecodingSettings, MfccSettings, Settings, TokenSettings
 from sertk.core.tables import write_keyed_lines, write_table
 from sertk.core.tensors import StoredTensors, write_tensors
 from sertk.corpora.transcribed import read_split, read_transcribed
@@ -35,7 +35,7 @@ def compute_cmvn(features: Path, splits: Path, output: Path) -> None:
 
     def make(partial: Path) -> None:
         names = read_transcribed(splits, "train")
-        count, sums = 0, np.zeros((2, read_feature_settings(features).dimension))
+        count, sums = 0, np.zeros((2, read_feature_settings(features, MfccSettings).dimension))
         for _, matrix in progress(read_features(features, names), "utterances", len(names)):
             count += len(matrix)
             sums += np.sum([matrix, np.square(matrix, dtype=np.float64)], axis=1)
@@ -90,7 +90,10 @@ def train_recogniser(
         from sertk.systems.asr.model import NETWORK_FILE, FrontEnd
 
         torch.manual_seed(settings.seed)
-        tokens, mfcc = Tokens(token_dir / TOKENS_FILE), read_feature_settings(features)
+        tokens, mfcc = (
+            Tokens(token_dir / TOKENS_FILE),
+            read_feature_settings(features, MfccSettings),
+        )
         network = CnnBiGru(settings.asr, mfcc.dimension, len(tokens))
         for name in "mean", "deviation":
             network.get_buffer(name).copy_(torch.from_numpy(StoredTensors(cmvn / CMVN_FILE)[name]))
@@ -138,7 +141,7 @@ def decode_speech(
         from sertk.systems.asr.model import load
 
         recogniser = load(model, settings, find_arpa(language_model))
-        if recogniser.mfcc.settings != read_feature_settings(features):
+        if recogniser.mfcc.settings != read_feature_settings(features, MfccSettings):
             raise UserError(f"{features}: dumped with other settings than {model} was trained on")
         for part in "valid", "test":
             names = read_transcribed(splits, part)

@@ -1,0 +1,4 @@
+# shellcheck shell=bash disable=SC2154
+# Train the attention FCN
+# systems: fcn
+train_system fcn JOB

@@ -1,0 +1,4 @@
+# shellcheck shell=bash disable=SC2154
+# Train asm_plus
+# systems: asm_plus
+train_system asm_plus JOB

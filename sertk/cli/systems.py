@@ -1,0 +1,78 @@
+"""Commands that train the emotion systems other than `asm`, one fold at a time."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from sertk.cli.options import PATH, config, encoder_option, paths
+
+if TYPE_CHECKING:
+    from sertk.core.settings import Settings
+
+fusion_argument = click.argument("system", type=click.Choice(["fusion", "best"]))
+
+
+@click.command()
+@config
+@encoder_option
+@click.argument(
+    "system", type=click.Choice(["fcn", "asm_plus", "encoder", "large_encoder", "words"])
+)
+@paths("feats", "fold", "output")
+def train_system(
+    settings: Settings, encoder: Path | None, system: str, feats: Path, fold: Path, output: Path
+) -> None:
+    """Train a system on a fold, and predict its unheard speakers.
+
+    For `words`, FEATS is the prepared corpus.
+
+    \b
+    Example:
+      sertk train-system asm_plus data/prosody data/folds/1.tsv exp/asm_plus/1/model
+    """
+    from sertk.systems.training import train_system
+
+    train_system(system, feats, fold, output, settings, encoder)
+
+
+@click.command()
+@click.option(
+    "--member",
+    "members",
+    type=(PATH, PATH),
+    multiple=True,
+    required=True,
+    metavar="MODEL HELD_OUT",
+    help="A model, and the predictions to weigh it on: a table, or a model with validation.tsv.",
+)
+@fusion_argument
+@paths("corpus", "fold", "output")
+def train_fusion(
+    members: tuple[tuple[Path, Path], ...], system: str, corpus: Path, fold: Path, output: Path
+) -> None:
+    """Fuse trained systems, with weights from validation speakers.
+
+    \b
+    Example:
+      sertk train-fusion --member exp/asm_plus/1/model{,} --member exp/encoder/1/model{,} \\
+        best data/corpus data/folds/1.tsv exp/best/1/model
+    """
+    from sertk.systems.fusion.fitting import Source, train_fusion
+
+    train_fusion(system, corpus, fold, [Source(*member) for member in members], output)
+
+
+@click.command()
+@config
+@fusion_argument
+def list_members(settings: Settings, system: str) -> None:
+    """Print the systems that a fusion is made of.
+
+    \b
+    Example:
+      sertk list-members best
+    """
+    click.echo(" ".join(dict.fromkeys(getattr(settings, system).members)))

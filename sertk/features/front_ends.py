@@ -1,0 +1,52 @@
+"""The kinds of features. A kind's libraries load only when it is opened."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from sertk.core.arrays import Floats
+from sertk.core.errors import UserError
+from sertk.core.outputs import digest
+from sertk.core.settings import MfccSettings, Section
+
+SAMPLE_RATE = 16_000  # of all but MFCC, which have a setting
+FrontEnd = Callable[[Floats], Floats]  # from mono samples to a matrix
+
+
+class FixedFrontEnd(Section, frozen=True):
+    """Names a front end that has no settings."""
+
+    kind: str
+    weights: str = ""  # an encoder's digest
+
+
+class FrontEndPlan(NamedTuple):
+    settings: MfccSettings | FixedFrontEnd
+    sample_rate: int
+    inputs: list[Path]
+    open: Callable[[], FrontEnd]
+
+
+def plan_front_end(kind: str, mfcc: MfccSettings, encoder: Path | None) -> FrontEndPlan:
+    def open_front_end() -> FrontEnd:
+        if encoder:
+            from sertk.features.encoders.directory import load_encoder
+
+            return load_encoder(encoder)
+        from sertk.features import mfcc as cepstra
+        from sertk.features import prosody, spectrogram
+
+        if kind == "mfcc":
+            return cepstra.Mfcc(mfcc)
+        return prosody.Prosody() if kind == "prosody" else spectrogram.speech_spectrogram
+
+    if (kind == "encoder") != bool(encoder):
+        raise UserError("--kind encoder and --encoder DIR go together")
+    if kind == "mfcc":
+        return FrontEndPlan(mfcc, mfcc.sample_rate, [], open_front_end)
+    inputs = [encoder] if encoder else []
+    return FrontEndPlan(fixed_front_end(kind, encoder), SAMPLE_RATE, inputs, open_front_end)
+
+
+def fixed_front_end(kind: str, encoder: Path | None) -> FixedFrontEnd:
+    return FixedFrontEnd(kind, digest(encoder) if encoder else "")

@@ -1,0 +1,21 @@
+"""Which stretches of a clip a front end looks at."""
+
+import numpy as np
+
+from sertk.core.arrays import Floats
+from sertk.features.front_ends import SAMPLE_RATE
+
+FRAME = SAMPLE_RATE // 50
+MARGIN = SAMPLE_RATE // 10
+QUIET_POWER_RATIO = 1e-4  # 40 dB below the loudest frame
+
+
+def spoken_span(samples: Floats) -> slice:
+    """Leaves out the quiet ends, which tell how a clip was cut and not how it was spoken."""
+    powers = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME).var(axis=1)
+    loud = np.flatnonzero(powers >= QUIET_POWER_RATIO * powers.max())
+    return slice(max(0, loud[0] * FRAME - MARGIN), (loud[-1] + 1) * FRAME + MARGIN)
+
+
+def equal_windows(rows: Floats, longest: int) -> list[Floats]:
+    return np.array_split(rows, -(-len(rows) // longest))

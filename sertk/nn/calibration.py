@@ -1,0 +1,34 @@
+"""Weights that turn one or several systems' scores into probabilities that mean something."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from sertk.core.arrays import Doubles, Integers
+
+
+def class_weights(classes: Integers) -> Doubles:
+    """For each item, so that every class weighs the same and the mean is 1."""
+    weights: Doubles = 1 / np.bincount(classes)[classes]
+    weights /= weights.mean()
+    return weights
+
+
+def fit_score_weights(scores: Doubles, classes: Integers) -> tuple[Doubles, float]:
+    """`scores` is system by item by class. Returns a weight for each system, and the log loss.
+
+    The probabilities are the softmax of the weighted sum. No weight is negative, and the targets
+    are softened by one item's worth, so that flawless scores do not earn an endless weight.
+    """
+    systems, items, class_count = scores.shape
+    targets = (items * np.eye(class_count)[classes] + 1 / class_count) / (items + 1)
+    shares = class_weights(classes)[:, None] / items
+
+    def loss_and_gradient(weights: Doubles) -> tuple[float, Doubles]:
+        logs = log_softmax(np.einsum("s,sic->ic", weights, scores), axis=1)
+        gradient = np.einsum("ic,sic->s", shares * (np.exp(logs) - targets), scores)
+        return -float((shares * targets * logs).sum()), gradient
+
+    start = np.full(systems, 1 / systems)
+    found = minimize(loss_and_gradient, start, jac=True, bounds=[(0, None)] * systems)
+    return found.x, float(found.fun)

@@ -1,0 +1,104 @@
+"""A ridge classifier whose penalty and confidence are chosen on speakers held out in turn."""
+
+import logging
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from sertk.core.arrays import Doubles, Floats, Integers
+from sertk.core.blas import one_blas_thread
+from sertk.nn.calibration import class_weights, fit_score_weights
+from sertk.nn.dnn import Dnn
+
+log = logging.getLogger(__name__)
+PENALTIES = (0.1, 0.4, 1.6, 6.4)  # against vectors whose mean squared length is 1
+INNER_FOLDS = 5
+DEVIATION_FLOOR = 1e-3  # as a share of the block's mean deviation
+
+
+class Block(NamedTuple):
+    """Columns of one kind, which together get `weight` of the vectors' variance."""
+
+    size: int
+    weight: float
+    standardise: bool  # each column; otherwise they keep their proportions
+
+
+def fit_ridge(
+    vectors: Floats, classes: Integers, speakers: Sequence[str], blocks: Sequence[Block]
+) -> tuple[Dnn, Doubles]:
+    """The classifier, and each vector's probabilities from one that never heard its speaker.
+
+    `vectors` is overwritten, as it may be most of the job's memory.
+    """
+    centre, scale = vectors.mean(axis=0), _scales(vectors.var(axis=0), blocks)
+    vectors -= centre
+    vectors *= scale
+    groups = np.unique(speakers, return_inverse=True)[1]
+    groups = (groups if groups.max() else np.arange(len(groups))) % INNER_FOLDS
+    with one_blas_thread():
+        solve = _Solver(vectors, classes)
+        held_out = np.empty((len(PENALTIES), len(classes), classes.max() + 1))
+        for group in np.unique(groups):
+            own = vectors[groups == group]
+            for scores, (weight, bias) in zip(held_out, solve(groups != group, PENALTIES)):
+                scores[groups == group] = own @ weight + bias
+        fits = [fit_score_weights(scores[None], classes) for scores in held_out]
+        best = int(np.argmin([loss for _, loss in fits]))
+        ((weight, bias),) = solve(np.ones(len(classes), bool), [PENALTIES[best]])
+    (sharpness,), loss = fits[best]
+    log.info("penalty %g, with a log loss of %.3f on held-out speakers", PENALTIES[best], loss)
+    weight = weight.T * scale
+    layer = sharpness * weight, sharpness * (bias - np.einsum("oi,i", weight, centre))
+    classifier = Dnn(((layer[0].astype(np.float32), layer[1].astype(np.float32)),))
+    return classifier, softmax(sharpness * held_out[best], axis=1)
+
+
+def _scales(variances: Floats, blocks: Sequence[Block]) -> Floats:
+    total = sum(block.weight for block in blocks)
+    scales = []
+    for block, own in zip(blocks, np.split(variances, np.cumsum([b.size for b in blocks]))):
+        typical = own.mean() or 1
+        spread = own + DEVIATION_FLOOR**2 * typical if block.standardise else typical
+        scales.append(np.sqrt(block.weight / total / block.size / spread) * (own > 0))
+    return np.concatenate(scales).astype(np.float32)
+
+
+class _Solver:
+    """Weighted least squares, among the items or among the columns, whichever are fewer."""
+
+    def __init__(self, vectors: Floats, classes: Integers) -> None:
+        self._vectors, self._weights = vectors, class_weights(classes).astype(np.float32)
+        self._targets = np.eye(classes.max() + 1, dtype=np.float32)[classes]
+        self._products = vectors @ vectors.T if len(vectors) <= vectors.shape[1] else None
+
+    def __call__(
+        self, chosen: np.typing.NDArray[np.bool_], penalties: Sequence[float]
+    ) -> list[tuple[Floats, Floats]]:
+        """A weight (column by class) and a bias for each penalty, from the chosen items."""
+        shares = self._weights * chosen / self._weights[chosen].sum()
+        roots = np.sqrt(self._weights[chosen])[:, None]
+        mean, mean_target = shares @ self._vectors, shares @ self._targets
+        right = (self._targets[chosen] - mean_target) * roots
+        if self._products is None:
+            rows = self._vectors[chosen]
+            rows -= mean
+            rows *= roots
+            matrix, right = rows.T @ rows, rows.T @ right
+        else:
+            with_mean = (self._products @ shares)[chosen]
+            matrix = self._products[np.ix_(chosen, chosen)]
+            matrix -= with_mean[:, None] + (with_mean - mean @ mean)
+            matrix *= roots * roots.T
+        diagonal, fits = matrix.diagonal().copy(), []
+        for penalty in penalties:
+            np.fill_diagonal(matrix, diagonal + penalty)
+            weight = np.linalg.solve(matrix, right)
+            if self._products is not None:
+                of_items = np.zeros_like(self._targets)
+                of_items[chosen] = weight * roots
+                weight = self._vectors.T @ of_items - np.outer(mean, of_items.sum(axis=0))
+            fits.append((weight, mean_target - mean @ weight))
+        return fits

@@ -1,0 +1,64 @@
+"""What the emotion systems share: a finished model's shape, and a fold's tables of predictions."""
+
+import importlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Protocol
+
+from sertk.core.arrays import Doubles, Floats
+from sertk.core.errors import UserError
+from sertk.corpora.folds import Fold
+from sertk.evaluation.predictions import Prediction, most_probable, write_predictions
+from sertk.systems.model_directory import read_header
+
+TEST_TABLE, VALIDATION_TABLE = "predictions.tsv", "validation.tsv"
+# The module that defines each system's `load`, in the order in which results are shown.
+EMOTION_SYSTEMS = {
+    "asm": "asm.model",
+    "fcn": "fcn.model",
+    "fusion": "fusion.model",
+    "asm_plus": "asm_plus",
+    "encoder": "encoder",
+    "large_encoder": "encoder",
+    "words": "words",
+    "best": "fusion.model",
+}
+
+
+class EmotionModel(Protocol):
+    @property
+    def labels(self) -> list[str]: ...
+
+    @property
+    def sample_rate(self) -> int: ...
+
+    def probabilities(self, samples: Floats, words: str = "") -> Doubles:
+        """In the order of `labels`, from mono samples at `sample_rate` and any transcript."""
+
+
+def load_emotion_model(directory: Path) -> EmotionModel:
+    system = read_header(directory).system
+    if system not in EMOTION_SYSTEMS:
+        raise UserError(f"{directory}: a model of '{system}', which is no emotion system here")
+    module = importlib.import_module(f"sertk.systems.{EMOTION_SYSTEMS[system]}")
+    model: EmotionModel = module.load(directory)
+    return model
+
+
+def write_fold_tables(directory: Path, fold: Fold, held_out: Mapping[str, Doubles]) -> None:
+    """`held_out` has each clip that was predicted by a model that had not learned its label.
+
+    Test clips go to one table. The others go to another, on which settings may be chosen.
+    """
+    if not fold.part("test"):
+        return  # the last model, which is passed on, lists none of the user's clips
+    labels, name = fold.labels, Path(str(fold.source)).stem
+    tables: dict[str, list[Prediction]] = {}
+    for member in fold.members:
+        if member.id in held_out:
+            odds = dict(zip(labels, held_out[member.id].tolist()))
+            row = Prediction(member.id, name, member.label, most_probable(odds), odds)
+            table = TEST_TABLE if member.part == "test" else VALIDATION_TABLE
+            tables.setdefault(table, []).append(row)
+    for table, rows in tables.items():
+        write_predictions(directory / table, labels, rows)

@@ -1,0 +1,35 @@
+"""A linear head on the pooled layers of a pretrained speech encoder."""
+
+from pathlib import Path
+
+from sertk.core.arrays import Doubles
+from sertk.core.files import read_json, share_tree
+from sertk.core.outputs import RECORD_NAME
+from sertk.features.directory import read_features
+from sertk.features.encoders.directory import DESCRIPTION_FILE, Description, load_encoder
+from sertk.nn.ridge import Block
+from sertk.systems.linear import LinearModel, fit_head, read_head
+from sertk.systems.model_directory import read_card, write_card
+from sertk.systems.training import Job
+
+ENCODER_FOLDER = "encoder"
+
+
+def fit(job: Job) -> dict[str, Doubles]:
+    assert job.encoder
+    description = read_json(job.encoder / DESCRIPTION_FILE, Description)
+    share_tree(job.encoder, job.directory / ENCODER_FOLDER, leaving_out=[RECORD_NAME])
+    write_card(job.directory, job.system, job.fold.labels, description)
+    _, any_rows = next(read_features(job.features))
+    sizes = description.width, any_rows.shape[1] - description.width
+    blocks = [Block(size, 1, standardise=True) for size in sizes] * description.layers
+    clips = read_features(job.features, {member.id for member in job.fold.members})
+    return fit_head(job.directory, job.fold, ((name, rows.ravel()) for name, rows in clips), blocks)
+
+
+def load(directory: Path) -> LinearModel:
+    labels, encode = (
+        read_card(directory, Description).labels,
+        load_encoder(directory / ENCODER_FOLDER),
+    )
+    return LinearModel(labels, lambda samples, _: encode(samples).ravel(), read_head(directory))

@@ -1,0 +1,1 @@
+"""The paper's baseline, an attention FCN on the spectrogram."""

@@ -1,0 +1,1 @@
+"""A calibrated fusion of other systems, which serves both `fusion` and `best`."""
