@@ -22,8 +22,9 @@ lint: setup
 
 setup: $(INSTALLED)
 
-# Today's peers, hmmlearn and lhotse, are dependencies already.
+# openSMILE's licence bars commercial use, so it is no dependency. The other peers are.
 bench-setup: setup
+	$(BIN)/pip install -q -c .venv/constraints.txt opensmile
 
 # A torch that is already in .venv stays, as it may be the user's build for their GPU.
 $(INSTALLED): setup.cfg constraints.txt

@@ -11,7 +11,7 @@ import click
 # The libraries read this as they load.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
-from benchmarks import engine, features, recogniser
+from benchmarks import emotion, engine, features, recogniser
 from sertk.core.tables import align
 
 BENCHMARKS = {
@@ -21,6 +21,7 @@ BENCHMARKS = {
         engine.estep_vs_hmmlearn,
         engine.gmm_vs_matmul,
         features.mfcc_vs_lhotse,
+        emotion.asm_plus_vs_opensmile,
         recogniser.asr_train_vs_plain,
     )
 }

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sertk.cli.options import config, encoder_option, paths
+from sertk.cli.options import PATH, config, encoder_option, paths
 
 if TYPE_CHECKING:
     from sertk.core.settings import Settings
@@ -37,11 +37,24 @@ def compute_feats(settings: Settings, rspecifier: str, wspecifier: str) -> None:
 @click.command()
 @config
 @click.option("--perturb", is_flag=True, help="Add a copy at each of asr_training.speeds.")
+@click.option(
+    "--perturb-if-small",
+    "corpus",
+    type=PATH,
+    metavar="CORPUS",
+    help="Add a copy at each of head.speeds, unless CORPUS has over head.small_corpus clips.",
+)
 @click.option("--kind", type=click.Choice(KINDS), default="mfcc", show_default=True)
 @encoder_option
 @paths("shard", "output")
 def dump_feats(
-    settings: Settings, perturb: bool, kind: str, encoder: Path | None, shard: Path, output: Path
+    settings: Settings,
+    perturb: bool,
+    corpus: Path | None,
+    kind: str,
+    encoder: Path | None,
+    shard: Path,
+    output: Path,
 ) -> None:
     """Compute the features of one shard of a prepared corpus.
 
@@ -49,11 +62,14 @@ def dump_feats(
     Example:
       sertk dump-feats data/corpus/shards/1.json data/mfcc_shards/1
     """
+    from sertk.corpora.manifests import read_utterances
     from sertk.features.directory import dump_features
     from sertk.features.front_ends import plan_front_end
 
-    plan = plan_front_end(kind, settings.mfcc, encoder)
-    dump_features(shard, output, plan, settings.asr_training.speeds if perturb else ())
+    speeds = settings.asr_training.speeds if perturb else ()
+    if corpus and len(read_utterances(corpus)) <= settings.head.small_corpus:
+        speeds = settings.head.speeds
+    dump_features(shard, output, plan_front_end(kind, settings.mfcc, encoder), speeds)
 
 
 @click.command()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from sertk.cli.options import paths
+from sertk.cli.options import format_option, paths
 
 
 @click.command()
@@ -37,9 +37,61 @@ def score_predictions(folds: Path, predictions: Path, output: Path) -> None:
 
 
 @click.command()
+@paths("folds", "tables...", "output")
+def score_validation(folds: Path, tables: tuple[Path, ...], output: Path) -> None:
+    """Score the folds' validation speakers, on whom settings may be chosen.
+
+    \b
+    Example:
+      sertk score-validation data/folds exp/fcn/{1..5}/model/validation.tsv exp/fcn/validation.json
+    """
+    from sertk.evaluation.scoring import score_validation
+
+    click.echo(f"UA on validation speakers: {score_validation(folds, tables, output).ua:.1f}")
+
+
+@click.command()
+@format_option
+@paths("folds", "first", "second")
+def compare_systems(form: str, folds: Path, first: Path, second: Path) -> None:
+    """Say whether two systems' predictions differ in UA, by a paired test over speakers.
+
+    \b
+    Example:
+      sertk compare-systems data/folds exp/{asm_plus,asm}/predictions.tsv
+    """
+    import msgspec
+
+    from sertk.evaluation.comparison import compare_systems, format_comparison
+
+    result = compare_systems(folds, first, second)
+    as_table = form == "table"
+    click.echo(
+        format_comparison(result, first, second)
+        if as_table
+        else msgspec.json.encode(result).decode()
+    )
+
+
+@click.command()
+@paths("model", "corpus", "output")
+def score_model(model: Path, corpus: Path, output: Path) -> None:
+    """Score an emotion model on another prepared corpus, over the labels that they share.
+
+    \b
+    Example:
+      sertk score-model work/emodb/exp/encoder/model work/ravdess/data/corpus emodb_on_ravdess
+    """
+    from sertk.evaluation.results import format_metrics
+    from sertk.inference.cross_corpus import score_model
+
+    click.echo(format_metrics(score_model(model, corpus, output)))
+
+
+@click.command()
 @paths("exp")
 def report_results(exp: Path) -> None:
-    """Print the speech-to-sentiment recipe's tables, and draw its figures.
+    """Print the tables of results, and write report.html with its figures.
 
     \b
     Example:
@@ -65,5 +117,7 @@ def sweep(tables: Path, work_dir: Path, recipe: tuple[str, ...]) -> None:
       sertk sweep conf/ablations.yaml work/aishell ./run.sh --corpus-dir data_aishell
     """
     from sertk.evaluation.sweeps import run_sweep
+    from sertk.report.results import report_results
 
     click.echo(run_sweep(tables, work_dir, recipe))
+    report_results(work_dir / "exp")

@@ -115,6 +115,11 @@ class EncoderSettings(Section, frozen=True):
     layers: Annotated[int, Meta(ge=1)] | None = None
 
 
+class HeadSettings(Section, frozen=True):
+    speeds: Speeds = (0.9, 1.1)
+    small_corpus: Annotated[int, Meta(ge=0)] = 2500
+
+
 class FusionSettings(Section, frozen=True):
     members: Annotated[tuple[FusionMember, ...], Meta(min_length=1)] = ("asm", "fcn")
 
@@ -204,6 +209,7 @@ class Settings(Section, frozen=True):
     asm_plus: AsmPlusSettings = AsmPlusSettings()
     encoder: EncoderSettings = EncoderSettings()
     large_encoder: EncoderSettings = EncoderSettings("openai/whisper-small")
+    head: HeadSettings = HeadSettings()
     fusion: FusionSettings = FusionSettings()
     best: FusionSettings = FusionSettings(("asm_plus", "encoder", "large_encoder"))
     tokens: TokenSettings = TokenSettings()

@@ -43,6 +43,10 @@ class Clip(msgspec.Struct, omit_defaults=True):
     end: float | None = None
     channel: int | None = None
 
+    @classmethod
+    def of(cls, u: Utterance) -> "Clip":
+        return cls(u.id, str(u.path), u.audio_hash, u.start, u.end, u.channel)
+
 
 class _Source(msgspec.Struct):
     source: str
@@ -124,10 +128,8 @@ def write_shards(
     shard_seconds = total / min(math.ceil(total / SECONDS_PER_SHARD), MAX_SHARDS)
     shards: dict[int, list[Clip]] = defaultdict(list)
     elapsed = 0.0
-    for path, own in by_recording(utterances).items():
-        shards[int(elapsed / shard_seconds)] += (
-            Clip(u.id, str(path), u.audio_hash, u.start, u.end, u.channel) for u in own
-        )
+    for own in by_recording(utterances).values():
+        shards[int(elapsed / shard_seconds)] += map(Clip.of, own)
         elapsed += sum(_seconds(utterance, shapes) for utterance in own)
     for number, clips in enumerate(shards.values(), 1):
         write_json(directory / f"{number}.json", clips)

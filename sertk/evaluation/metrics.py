@@ -1,6 +1,6 @@
 """Scores from confusion matrices, in percent, and their intervals over speakers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -42,7 +42,9 @@ def summarise(confusion: Integers) -> dict[str, Doubles]:
     }
 
 
-def speaker_intervals(by_speaker: Integers) -> dict[str, tuple[float, float]] | None:
+def speaker_intervals(
+    by_speaker: Integers, measure: Callable[[Integers], dict[str, Doubles]] = summarise
+) -> dict[str, tuple[float, float]] | None:
     """95% intervals from resampling whole speakers, whose clips are not independent.
 
     Plain percentiles are too narrow for a few speakers, so they move out as Student's t does.
@@ -55,7 +57,7 @@ def speaker_intervals(by_speaker: Integers) -> dict[str, tuple[float, float]] | 
     blocks = []
     for _ in range(RESAMPLES // RESAMPLES_PER_BLOCK):
         times_drawn = random.multinomial(count, np.full(count, 1 / count), RESAMPLES_PER_BLOCK)
-        blocks.append(summarise(np.tensordot(times_drawn, by_speaker, axes=1)))
+        blocks.append(measure(np.tensordot(times_drawn, by_speaker, axes=1)))
     return {
         name: tuple(np.quantile([block[name] for block in blocks], [tail, 1 - tail]).tolist())
         for name in blocks[0]

@@ -7,6 +7,7 @@ import msgspec
 from sertk.core.tables import align
 from sertk.evaluation.error_rates import ErrorCounts
 
+METRICS_FILE, VALIDATION_FILE = "metrics.json", "validation.json"
 GENERATED = "the data is generated: these scores show that the recipe runs, not how accurate it is"
 
 

@@ -17,7 +17,30 @@ from sertk.evaluation.results import Metrics, Scores
 
 
 def score_predictions(folds: Path, table: Path, output: Path) -> Metrics:
-    """Scores a table that holds every test item of the folds, once."""
+    result = score(*read_checked(folds, table), read_protocol(folds))
+    write_json(output, result)
+    return result
+
+
+def score_validation(folds: Path, tables: Sequence[Path], output: Path) -> Scores:
+    """Pools the folds' validation tables, given in the folds' order."""
+    require_current(table.parent for table in tables)
+    labels, pairs = read_protocol(folds).labels, []
+    for number, table in enumerate(tables, 1):
+        if not table.exists():
+            raise UserError(f"{table}: missing, as fold {number} has too few speakers to validate")
+        tested = {member.id for member in read_fold(folds / f"{number}.tsv").part("test")}
+        for row in read_predictions(table, labels):
+            if row.id in tested:
+                raise UserError(f"{table}: refused, as '{row.id}' is a test clip of fold {number}")
+            pairs.append((row.reference, row.predicted))
+    result = _scores(metrics.confusion_matrix(pairs, labels))
+    write_json(output, result)
+    return result
+
+
+def read_checked(folds: Path, table: Path) -> tuple[list[Prediction], dict[str, str]]:
+    """A table that holds every test item of the folds, once, and each item's speaker."""
     require_current([folds])
     protocol = read_protocol(folds)
     members = {
@@ -27,24 +50,24 @@ def score_predictions(folds: Path, table: Path, output: Path) -> Metrics:
     }
     predictions = read_predictions(table, protocol.labels)
     _require_match(predictions, members, table)
-    speakers = {member.id: member.speaker for member in members.values()}
-    result = score(predictions, speakers, protocol)
-    write_json(output, result)
-    return result
+    return predictions, {member.id: member.speaker for member in members.values()}
+
+
+def confusions_by(
+    predictions: Sequence[Prediction], labels: Sequence[str], key: Callable[[Prediction], str]
+) -> dict[str, Integers]:
+    groups = defaultdict(list)
+    for row in predictions:
+        groups[key(row)].append((row.reference, row.predicted))
+    return {name: metrics.confusion_matrix(pairs, labels) for name, pairs in groups.items()}
 
 
 def score(
     predictions: Sequence[Prediction], speakers: dict[str, str], protocol: Protocol
 ) -> Metrics:
-    def confusions(key: Callable[[Prediction], str]) -> dict[str, Integers]:
-        groups = defaultdict(list)
-        for row in predictions:
-            groups[key(row)].append((row.reference, row.predicted))
-        return {name: metrics.confusion_matrix(pairs, labels) for name, pairs in groups.items()}
-
     labels = protocol.labels
-    by_fold = confusions(lambda row: row.fold)
-    by_speaker = dict(sorted(confusions(lambda row: speakers[row.id]).items()))
+    by_fold = confusions_by(predictions, labels, lambda row: row.fold)
+    by_speaker = dict(sorted(confusions_by(predictions, labels, lambda r: speakers[r.id]).items()))
     pooled = np.sum(list(by_fold.values()), axis=0)
     commonest = labels[pooled.sum(axis=1).argmax()]
     always_commonest = metrics.confusion_matrix(

@@ -9,30 +9,38 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from sertk.core.config import apply_changes, format_settings, load_settings, nest, read_yaml
 from sertk.core.errors import UserError
-from sertk.core.files import read_json, write_json, write_text
+from sertk.core.files import read_json, share_tree, write_json
 from sertk.core.tables import align, write_table
-from sertk.evaluation.results import Metrics, WordMetrics
+from sertk.evaluation.history import HISTORY_FILE, Epoch
+from sertk.evaluation.results import METRICS_FILE, VALIDATION_FILE, Metrics, Scores, WordMetrics
 
 log = logging.getLogger(__name__)
+SWEEPS_FOLDER = "sweeps"
+ERROR_RATE = "error rate"
 Point = dict[str, Any]  # a value for each of some dotted names of settings
 
 
 class Sweep(msgspec.Struct, forbid_unknown_fields=True):
     system: str
-    tables: dict[str, dict[str, list[Any]]]  # each holds every combination of its values
+    tables: dict[
+        str, dict[str, Annotated[list[Any], msgspec.Meta(min_length=1)]]
+    ]  # each holds every combination of its values
 
 
 class Outcome(msgspec.Struct):
-    name: str
-    test: float
+    point: Point
+    measure: str
     validation: float | None
-    lower_is_better: bool
+    test: float
+
+
+SweepResults = dict[str, list[Outcome]]  # by the tables' titles
 
 
 def run_sweep(path: Path, directory: Path, recipe: Sequence[str]) -> str:
@@ -47,7 +55,7 @@ def run_sweep(path: Path, directory: Path, recipe: Sequence[str]) -> str:
     }
     for point in itertools.chain(*tables.values()):
         apply_changes(load_settings(), nest(point), path)  # a slip should not wait for hours
-    command = [*recipe, "--systems", sweep.system]
+    command = [*recipe, "--systems", sweep.system, "--validate"]
     _run([*command, "--work-dir", str(directory)])
     base = load_settings([directory / "exp/config.yaml"])
 
@@ -60,14 +68,14 @@ def run_sweep(path: Path, directory: Path, recipe: Sequence[str]) -> str:
             _link_outputs(directory, place)
             write_json(place / "point.json", nest(point))
             _run([*command, "--config", str(place / "point.json"), "--work-dir", str(place)])
-        return _outcome(place / "exp" / sweep.system / "metrics.json")
+        return _outcome(place / "exp" / sweep.system, point)
 
-    results = {title: [(p, outcome(p)) for p in points] for title, points in tables.items()}
-    rows = [(t, _described(p), o.validation, o.test) for t, own in results.items() for p, o in own]
-    write_table(directory / f"exp/{path.stem}.tsv", ("table", "point", "validation", "test"), rows)
-    text = "\n\n".join(f"{title}\n{_table(own)}" for title, own in results.items())
-    write_text(directory / f"exp/{path.stem}.txt", text + "\n")
-    return text
+    results = {title: list(map(outcome, points)) for title, points in tables.items()}
+    rows = [(t, _described(o.point), o.validation, o.test) for t in results for o in results[t]]
+    folder = directory / "exp" / SWEEPS_FOLDER
+    write_table(folder / f"{path.stem}.tsv", ("table", "point", "validation", "test"), rows)
+    write_json(folder / f"{path.stem}.json", results)
+    return "\n\n".join(f"{title}\n{align(sweep_rows(own))}" for title, own in results.items())
 
 
 def _run(command: list[str]) -> None:
@@ -76,42 +84,49 @@ def _run(command: list[str]) -> None:
 
 
 def _link_outputs(base: Path, place: Path) -> None:
-    """Starts a point from hard links to the base's outputs, so that it redoes only what changes.
+    """Starts a point from the base's outputs, so that it redoes only what changes.
 
-    This is safe as outputs are replaced and never edited. Logs are edited, so they stay behind.
+    Logs are edited in place, so they stay behind.
     """
     if not place.exists():
         partial = place.with_name(f".{place.name}")
         shutil.rmtree(partial, ignore_errors=True)
-        for folder in (path for name in ("data", "exp") if (path := base / name).exists()):
-            ignore = shutil.ignore_patterns("log", ".*")
-            shutil.copytree(folder, partial / folder.name, ignore=ignore, copy_function=os.link)
+        for name in "data", "exp":
+            share_tree(base / name, partial / name, leaving_out=["log"])
         if (base / "downloads").exists():
             (partial / "downloads").symlink_to(os.path.relpath(base / "downloads", place))
         partial.rename(place)
 
 
-def _outcome(path: Path) -> Outcome:
+def _outcome(system: Path, point: Point) -> Outcome:
+    path = system / METRICS_FILE
     if "error_rate" in read_json(path, dict):
         words = read_json(path, WordMetrics)
-        return Outcome("error rate", words.error_rate, words.validation_error_rate, True)
-    return Outcome("UA", read_json(path, Metrics).ua, None, False)
+        return Outcome(point, ERROR_RATE, words.validation_error_rate, words.error_rate)
+    if (system / VALIDATION_FILE).exists():
+        validation = read_json(system / VALIDATION_FILE, Scores).ua
+    else:  # a text system, which keeps its best epoch
+        history = read_json(system / "model" / HISTORY_FILE, list[Epoch])
+        validation = max(epoch.validation_score or 0 for epoch in history)
+    return Outcome(point, "UA", validation, read_json(path, Metrics).ua)
 
 
 def _described(point: Point) -> str:
-    return ", ".join(f"{name}={value}" for name, value in point.items())
+    return ", ".join(f"{name}={_shown(value)}" for name, value in point.items())
 
 
-def _table(results: list[tuple[Point, Outcome]]) -> str:
-    """The winner is marked by its validation score, never by its test score."""
-    first_point, first = results[0]
-    validated = [outcome.validation for _, outcome in results if outcome.validation is not None]
-    best = (min if first.lower_is_better else max)(validated, default=None)
-    rows: list[list[object]] = [
-        [*first_point, f"validation {first.name}", f"test {first.name}", ""]
-    ]
-    for point, outcome in results:
+def _shown(value: object) -> str:
+    return "+".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def sweep_rows(outcomes: Sequence[Outcome]) -> list[list[str]]:
+    """Under a header. The winner is marked by its validation score, never by its test score."""
+    first = outcomes[0]
+    validated = [outcome.validation for outcome in outcomes if outcome.validation is not None]
+    best = (min if first.measure == ERROR_RATE else max)(validated, default=None)
+    rows = [[*first.point, f"validation {first.measure}", f"test {first.measure}", ""]]
+    for outcome in outcomes:
         shown = "-" if outcome.validation is None else f"{outcome.validation:.2f}"
         mark = "best" if validated and outcome.validation == best else ""
-        rows.append([*point.values(), shown, f"{outcome.test:.2f}", mark])
-    return align(rows)
+        rows.append([*map(_shown, outcome.point.values()), shown, f"{outcome.test:.2f}", mark])
+    return rows

@@ -19,6 +19,7 @@ INDEX = "feats.scp"
 ARCHIVE = "feats.ark"
 SETTINGS = "front_end.json"
 FRAME_COUNTS = "utt2num_frames"
+SPEEDS = "speeds.json"
 S = TypeVar("S")
 
 
@@ -30,7 +31,7 @@ def speed_key(name: str, speed: float) -> str:
 def dump_features(shard: Path, output: Path, plan: FrontEndPlan, speeds: Sequence[float]) -> None:
     def make(partial: Path) -> None:
         def entries() -> Iterator[tuple[str, Floats]]:
-            for speed in dict.fromkeys([1, *speeds]):
+            for speed in all_speeds:
                 # Fewer samples, played at the same rate, are faster speech. A round rate
                 # needs a far smaller resampling filter.
                 rate = plan.sample_rate if speed == 1 else int(round(plan.sample_rate / speed, -2))
@@ -41,6 +42,8 @@ def dump_features(shard: Path, output: Path, plan: FrontEndPlan, speeds: Sequenc
 
         clips, front_end = read_shard(shard), plan.open()
         counts: dict[str, int] = {}
+        all_speeds = list(dict.fromkeys([1, *speeds]))
+        write_json(partial / SPEEDS, all_speeds)
         offsets = write_archive(WriteTarget(str(partial / ARCHIVE)), entries())
         write_index(partial / INDEX, ARCHIVE, offsets)
         write_keyed_lines(partial / FRAME_COUNTS, counts.items())
@@ -71,14 +74,17 @@ def merge_features(shards: Sequence[Path], output: Path) -> None:
     places = [shard.resolve() for shard in shards]  # absolute, so the index works from anywhere
 
     def make(partial: Path) -> None:
-        first, *others = (read_feature_settings(shard, dict[str, Any]) for shard in shards)
+        first, *others = (
+            (read_feature_settings(shard, dict[str, Any]), dumped_speeds(shard)) for shard in shards
+        )
         if any(other != first for other in others):
             raise UserError(f"{output}: its shards were dumped with different settings")
         index = ((key, f"{place}/{at}") for place in places for key, at in _lines(place / INDEX))
         write_keyed_lines(partial / INDEX, sorted(index))
         counts = (line for place in places for line in _lines(place / FRAME_COUNTS))
         write_keyed_lines(partial / FRAME_COUNTS, sorted(counts))
-        write_json(partial / SETTINGS, first)
+        for name, content in zip((SETTINGS, SPEEDS), first):
+            write_json(partial / name, content)
         # The index alone would stay the same when only the values in an archive change.
         write_json(partial / "shards.json", [digest(shard) for shard in shards])
 
@@ -94,6 +100,11 @@ def read_feature_settings(directory: Path, shape: type[S]) -> S:
         return read_json(directory / SETTINGS, shape)
     except UserError as error:
         raise UserError(f"{directory}: holds features of another kind ({error})") from None
+
+
+def dumped_speeds(directory: Path) -> list[float]:
+    """The first is 1, for the speech as it was recorded."""
+    return read_json(directory / SPEEDS, list[float])
 
 
 def read_features(

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import torch
 
-from sertk.nn.history import Epoch
+from sertk.evaluation.history import Epoch
 from sertk.nn.weights import Weights, read_weights, write_weights
 
 log = logging.getLogger(__name__)

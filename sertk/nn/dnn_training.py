@@ -8,8 +8,8 @@ import torch
 
 from sertk.core.arrays import Floats, Integers
 from sertk.core.settings import DnnSettings
+from sertk.evaluation.history import Epoch
 from sertk.nn.dnn import Dnn
-from sertk.nn.history import Epoch
 from sertk.nn.training import Schedule, Task, Validation, adamw, train, validate_classes
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 from scipy.special import softmax
 
 from sertk.core.arrays import Doubles, Floats, Integers
@@ -95,7 +96,7 @@ class _Solver:
         diagonal, fits = matrix.diagonal().copy(), []
         for penalty in penalties:
             np.fill_diagonal(matrix, diagonal + penalty)
-            weight = np.linalg.solve(matrix, right)
+            weight = cho_solve(cho_factor(matrix.T, check_finite=False), right, check_finite=False)
             if self._products is not None:
                 of_items = np.zeros_like(self._targets)
                 of_items[chosen] = weight * roots

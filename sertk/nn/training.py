@@ -13,9 +13,9 @@ import torch
 
 from sertk.core.errors import UserError
 from sertk.core.parallel import ordered_map, progress
+from sertk.evaluation.history import Epoch
 from sertk.evaluation.metrics import confusion_matrix, summarise
 from sertk.nn.checkpoints import Checkpoint, Position, learned_state
-from sertk.nn.history import Epoch
 
 log = logging.getLogger(__name__)
 Plan = TypeVar("Plan")

@@ -1,30 +1,78 @@
-"""Line charts as image files."""
+"""Draws figures as SVG. Their text stays text, so any script shows in the reader's own fonts."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from sertk.core.files import whole_file
+from sertk.evaluation.results import Metrics
+
+STYLE: dict[Any, object] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "sertk",
+    "text.parse_math": False,
+    "font.size": 9,
+}
+MOST_LABELS_WITH_COUNTS = 20
 
 
 class Chart(NamedTuple):
     across: str
     up: str
-    lines: Mapping[str, Sequence[tuple[float, float]]]
+    lines: Mapping[str, Sequence[tuple[float | str, float]]]
 
 
-def draw(path: Path, title: str, charts: Sequence[Chart]) -> None:
-    figure = Figure(figsize=(1 + 4.5 * len(charts), 3.8), layout="constrained")
-    figure.suptitle(title, parse_math=False)
-    for axes, chart in zip(figure.subplots(1, len(charts), squeeze=False)[0], charts):
-        for name, points in chart.lines.items():
-            axes.plot(*zip(*points), marker="o", markersize=3, label=name)
-        axes.set(xlabel=chart.across, ylabel=chart.up)
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.grid(alpha=0.3)
-    figure.axes[0].legend(fontsize="small")
-    with whole_file(path) as partial:
-        figure.savefig(partial, format="png", dpi=130)
+@contextlib.contextmanager
+def canvas(
+    path: Path, title: str, size: tuple[float, float], rows: int = 1, columns: int = 1
+) -> Iterator[list[Axes]]:
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # only its width is needed
+        figure = Figure(figsize=size, layout="constrained")
+        figure.suptitle(title)
+        yield list(figure.subplots(rows, columns, squeeze=False).flat)
+        figure.savefig(path, metadata={"Date": None, "Creator": None})
+
+
+def draw_lines(path: Path, title: str, charts: Sequence[Chart]) -> None:
+    with canvas(path, title, (1 + 3.6 * len(charts), 3.2), columns=len(charts)) as panels:
+        for axes, chart in zip(panels, charts):
+            for points in chart.lines.values():
+                axes.plot(*zip(*points), marker="o", markersize=3)
+            axes.set(xlabel=chart.across, ylabel=chart.up)
+            if not axes.xaxis.have_units():
+                axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+            axes.grid(alpha=0.3)
+        panels[0].legend(panels[0].lines, charts[0].lines, fontsize="small")
+
+
+def draw_intervals(path: Path, title: str, systems: Mapping[str, Metrics]) -> None:
+    with canvas(path, title, (6, 1 + 0.3 * len(systems))) as (axes,):
+        for name, own in systems.items():
+            if own.interval_95:
+                axes.plot(own.interval_95["ua"], [name, name], color="C0")
+            axes.plot([own.ua], [name], "o", color="C0")
+        axes.set(xlabel="UA (%)", xlim=(0, 101), ylim=(len(systems) - 0.5, -0.5))
+        axes.grid(axis="x", alpha=0.3)
+
+
+def draw_confusion(path: Path, title: str, metrics: Metrics) -> None:
+    counts = np.array(metrics.confusion)
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1)
+    side = min(1.9 + 0.28 * len(counts), 12)
+    with canvas(path, title, (side, side)) as (axes,):
+        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+        axes.set_xticks(range(len(counts)), metrics.labels, rotation=45, ha="right")
+        axes.set_yticks(range(len(counts)), metrics.labels)
+        axes.set(xlabel="predicted", ylabel="reference")
+        if len(counts) <= MOST_LABELS_WITH_COUNTS:
+            for (row, column), count in np.ndenumerate(counts):
+                colour = "white" if shares[row, column] > 0.5 else "black"
+                axes.text(column, row, str(count), color=colour, ha="center", va="center", size=8)

@@ -9,12 +9,11 @@ from sertk.asm.transcripts import Transcript
 from sertk.asm.units import Units
 from sertk.asm.views import Describer, choose_views
 from sertk.core.arrays import Doubles
-from sertk.core.parallel import ordered_map
 from sertk.core.settings import AsmPlusSettings, InitialUnitSettings, UnitSettings
 from sertk.core.tensors import StoredTensors, write_tensors
 from sertk.features.directory import read_features
 from sertk.features.prosody import Prosody
-from sertk.systems.linear import LinearModel, fit_head, read_head
+from sertk.systems.linear import LinearModel, fit_head_on_features, read_head
 from sertk.systems.model_directory import read_card, write_card
 from sertk.systems.training import Job
 
@@ -31,10 +30,8 @@ def fit(job: Job) -> dict[str, Doubles]:
         write_tensors(_units_file(job.directory, number), units[-1].tensors())
     describe = Describer(settings.parts, units)
     write_card(job.directory, job.system, job.fold.labels, settings)
-    clips = read_features(job.features, {member.id for member in job.fold.members})
-    vectors = ordered_map(lambda clip: (clip[0], describe(clip[1])), clips)
     _, any_frames = next(read_features(job.features))
-    return fit_head(job.directory, job.fold, vectors, describe.blocks(any_frames))
+    return fit_head_on_features(job, describe, describe.blocks(any_frames))
 
 
 def learn_units(speech: Sequences, settings: AsmPlusSettings, seed: int) -> Units:

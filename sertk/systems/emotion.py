@@ -7,11 +7,13 @@ from typing import Protocol
 
 from sertk.core.arrays import Doubles, Floats
 from sertk.core.errors import UserError
+from sertk.core.tables import read_table, write_table
 from sertk.corpora.folds import Fold
 from sertk.evaluation.predictions import Prediction, most_probable, write_predictions
 from sertk.systems.model_directory import read_header
 
 TEST_TABLE, VALIDATION_TABLE = "predictions.tsv", "validation.tsv"
+HEARD_TABLE = "heard.tsv"
 # The module that defines each system's `load`, in the order in which results are shown.
 EMOTION_SYSTEMS = {
     "asm": "asm.model",
@@ -45,13 +47,20 @@ def load_emotion_model(directory: Path) -> EmotionModel:
     return model
 
 
+def read_heard(directory: Path) -> set[str]:
+    """Hashes of the audio that a model was trained or validated on."""
+    return {row["audio"] for row in read_table(directory / HEARD_TABLE, "audio")}
+
+
 def write_fold_tables(directory: Path, fold: Fold, held_out: Mapping[str, Doubles]) -> None:
     """`held_out` has each clip that was predicted by a model that had not learned its label.
 
     Test clips go to one table. The others go to another, on which settings may be chosen.
     """
+    heard = sorted({member.audio for member in fold.members if member.part != "test"})
+    write_table(directory / HEARD_TABLE, ["audio"], zip(heard))
     if not fold.part("test"):
-        return  # the last model, which is passed on, lists none of the user's clips
+        return  # the last model, which is passed on, names none of the user's clips
     labels, name = fold.labels, Path(str(fold.source)).stem
     tables: dict[str, list[Prediction]] = {}
     for member in fold.members:

@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from sertk.core.arrays import Doubles
 from sertk.core.files import read_json, share_tree
 from sertk.core.outputs import RECORD_NAME
 from sertk.features.directory import read_features
 from sertk.features.encoders.directory import DESCRIPTION_FILE, Description, load_encoder
 from sertk.nn.ridge import Block
-from sertk.systems.linear import LinearModel, fit_head, read_head
+from sertk.systems.linear import LinearModel, fit_head_on_features, read_head
 from sertk.systems.model_directory import read_card, write_card
 from sertk.systems.training import Job
 
@@ -23,13 +25,10 @@ def fit(job: Job) -> dict[str, Doubles]:
     _, any_rows = next(read_features(job.features))
     sizes = description.width, any_rows.shape[1] - description.width
     blocks = [Block(size, 1, standardise=True) for size in sizes] * description.layers
-    clips = read_features(job.features, {member.id for member in job.fold.members})
-    return fit_head(job.directory, job.fold, ((name, rows.ravel()) for name, rows in clips), blocks)
+    return fit_head_on_features(job, np.ravel, blocks)
 
 
 def load(directory: Path) -> LinearModel:
-    labels, encode = (
-        read_card(directory, Description).labels,
-        load_encoder(directory / ENCODER_FOLDER),
-    )
+    labels = read_card(directory, Description).labels
+    encode = load_encoder(directory / ENCODER_FOLDER)
     return LinearModel(labels, lambda samples, _: encode(samples).ravel(), read_head(directory))

@@ -35,7 +35,8 @@ def fit(job: Job) -> dict[str, Doubles]:
         )
     write_card(job.directory, job.system, job.fold.labels, None)
     vectors = ((member.id, word_vector(texts[member.id])) for member in job.fold.members)
-    return fit_head(job.directory, job.fold, vectors, [Block(BUCKETS, 1, standardise=False)])
+    training = {member.id: member for member in job.fold.part("train")}
+    return fit_head(job, training, vectors, [Block(BUCKETS, 1, standardise=False)])
 
 
 def load(directory: Path) -> LinearModel:

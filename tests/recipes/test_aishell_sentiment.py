@@ -115,7 +115,7 @@ def test_a_sweep_reuses_what_it_can_and_leaves_the_base_alone(awkward, tmp_path)
         read_json(point / "exp/asr/model/model.json")["front_end"]["architecture"]["gru_layers"]
         == 0
     )
-    assert [float(row["test"]) for row in read_tsv(work / "exp/depth.tsv")] == [
+    assert [float(row["test"]) for row in read_tsv(work / "exp/sweeps/depth.tsv")] == [
         read_json(place / "exp/asr/metrics.json")["error_rate"] for place in (point, work)
     ]
     assert (work / "exp/asr/model/network.safetensors").read_bytes() == before

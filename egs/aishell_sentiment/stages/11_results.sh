@@ -1,3 +1,4 @@
 # shellcheck shell=bash disable=SC2154
-# Print the tables of results, and draw the figures
+# Print the tables of results, and write the report
+[[ $validate == false ]] || return 0
 sertk report-results exp

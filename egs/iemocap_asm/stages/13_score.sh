@@ -8,5 +8,5 @@ for system in "${known_systems[@]}"; do
   sertk score-predictions data/folds "exp/$system"/{predictions.tsv,metrics.json}
   [[ $validate == true ]] || continue
   needs_each_fold "$(stage_of "$system")" "$(validated_model_of "$system")"
-  sertk score-validation data/folds "${expanded[@]}" "exp/$system/validation.json"
+  sertk score-validation data/folds "${expanded[@]/%//validation.tsv}" "exp/$system/validation.json"
 done

@@ -16,10 +16,10 @@ from sertk.core.arrays import Floats
 from sertk.core.errors import UserError
 from sertk.core.settings import AsrTrainingSettings, MfccSettings
 from sertk.evaluation.error_rates import count_errors
+from sertk.evaluation.history import Epoch
 from sertk.features.directory import read_feature_settings
 from sertk.features.table import FeatureTable
 from sertk.nn.batching import bucket
-from sertk.nn.history import Epoch
 from sertk.nn.training import Schedule, Task, Validation, adamw, train
 from sertk.systems.asr.model import FRAMES_PER_BATCH, run_network
 from sertk.text.normal_form import Unit

@@ -18,8 +18,8 @@ from sertk.core.settings import DecodingSettings, MfccSettings, Settings, TokenS
 from sertk.core.tables import write_keyed_lines, write_table
 from sertk.core.tensors import StoredTensors, write_tensors
 from sertk.corpora.transcribed import read_split, read_transcribed
+from sertk.evaluation.history import HISTORY_FILE
 from sertk.features.directory import read_feature_settings, read_features
-from sertk.nn.history import HISTORY_FILE
 from sertk.systems.model_directory import write_card
 from sertk.text.normal_form import split_units
 

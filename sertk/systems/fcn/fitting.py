@@ -10,11 +10,11 @@ import torch
 from sertk.core.arrays import Doubles, Floats
 from sertk.core.files import write_json
 from sertk.core.settings import FcnSettings
+from sertk.evaluation.history import HISTORY_FILE
 from sertk.features.spectrogram import BINS, FRAMES_PER_SECOND
 from sertk.features.table import FeatureTable
 from sertk.nn.batching import bucket
 from sertk.nn.fcn import AttentionFcn, FcnShape
-from sertk.nn.history import HISTORY_FILE
 from sertk.nn.training import Schedule, Task, Validation, adamw, train, validate_classes
 from sertk.nn.weights import choose_device, write_weights
 from sertk.systems.fcn.model import NETWORK_FILE, FcnModel

@@ -7,8 +7,8 @@ import torch
 
 from sertk.core.settings import BaselineSettings, ErnieSettings, TextSettings
 from sertk.corpora.texts import read_texts
+from sertk.evaluation.history import Epoch
 from sertk.nn.batching import bucket
-from sertk.nn.history import Epoch
 from sertk.nn.training import Schedule, Task, Validation, adamw, train, validate_classes
 from sertk.nn.weights import choose_device
 from sertk.systems.sentiment.documents import Windows, document_logits

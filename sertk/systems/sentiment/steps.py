@@ -12,9 +12,9 @@ from sertk.core.outputs import build
 from sertk.core.settings import Settings
 from sertk.corpora.folds import Member, read_protocol
 from sertk.corpora.texts import read_texts
+from sertk.evaluation.history import HISTORY_FILE
 from sertk.evaluation.predictions import Prediction, most_probable, write_predictions
 from sertk.evaluation.results import UnderErrors
-from sertk.nn.history import HISTORY_FILE
 from sertk.text.normal_form import normalise
 
 log = logging.getLogger(__name__)

@@ -1,0 +1,104 @@
+"""Finds the results in a work directory, of either recipe, and leaves out the stale ones."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from sertk.core.errors import UserError
+from sertk.core.files import read_json
+from sertk.core.outputs import require_current
+from sertk.evaluation.history import HISTORY_FILE, Epoch
+from sertk.evaluation.results import METRICS_FILE, Metrics, UnderErrors, WordMetrics
+from sertk.evaluation.sweeps import SWEEPS_FOLDER, SweepResults
+from sertk.systems.emotion import EMOTION_SYSTEMS, TEST_TABLE
+from sertk.systems.sentiment.steps import CURVE_FILE, TEXT_SYSTEMS
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+class Scored(NamedTuple):
+    """A classifier's results."""
+
+    directory: Path
+    metrics: Metrics
+    speech: Path | None  # the prepared corpus of its items
+    texts: Path | None  # a Kaldi `text` file of them
+
+
+class Findings:
+    def __init__(self, exp: Path) -> None:
+        self.exp, self.data = exp, exp.resolve().parent / "data"
+        self.sources: list[Path] = []  # all that the report depends on
+        folds = range(1, 1 + len(list(self.data.glob("folds/[0-9]*.tsv"))))
+        models = [f"{number}/model" for number in folds]
+        self.emotion = self._scored(exp, EMOTION_SYSTEMS, models, self.data / "corpus", None)
+        self.text = self._scored(exp, TEXT_SYSTEMS, ["test"], None, self.data / "text/text")
+        cascade = exp / "cascade"
+        self.cascade = self._scored(
+            cascade, TEXT_SYSTEMS, ["test"], self.data / "eval", cascade / "text/text"
+        )
+        self.words = self._read(exp / "asr" / METRICS_FILE, WordMetrics, [exp / "asr/decode"])
+        self.curves = {
+            name: curve
+            for name in self.text
+            if (curve := self._read(exp / name / "robustness" / CURVE_FILE, list[UnderErrors]))
+        }
+        self.sweeps = {
+            path.stem: self._read(path, SweepResults) or {}
+            for path in sorted((exp / SWEEPS_FOLDER).glob("*.json"))
+        }
+        self.histories = {
+            "asr": self._histories({"asr": exp / "asr/model"} if self.words else {}),
+            "text": self._histories({name: exp / name / "model" for name in self.text}),
+            "asm": self._fold_histories("asm", "dnn"),
+            "fcn": self._fold_histories("fcn", "model"),
+        }
+
+    @property
+    def classifiers(self) -> dict[str, Scored]:
+        cascades = {f"cascade_{name}": own for name, own in self.cascade.items()}
+        return self.emotion | self.text | cascades
+
+    def _scored(
+        self,
+        root: Path,
+        names: Iterable[str],
+        outputs: list[str],
+        speech: Path | None,
+        texts: Path | None,
+    ) -> dict[str, Scored]:
+        found = {}
+        for name in names:
+            directory = root / name
+            made_from = [directory / output for output in outputs]
+            if made_from and (metrics := self._read(directory / METRICS_FILE, Metrics, made_from)):
+                found[name] = Scored(directory, metrics, speech, texts)
+                self.sources.append(directory / TEST_TABLE)
+        return found
+
+    def _fold_histories(self, system: str, folder: str) -> dict[str, list[Epoch]]:
+        if system not in self.emotion:
+            return {}
+        directory, metrics, *_ = self.emotion[system]
+        folds = enumerate(metrics.folds, 1)
+        return self._histories({f"fold {name}": directory / f"{n}/{folder}" for n, name in folds})
+
+    def _histories(self, outputs: dict[str, Path]) -> dict[str, list[Epoch]]:
+        return {
+            name: history
+            for name, output in outputs.items()
+            if (history := self._read(output / HISTORY_FILE, list[Epoch]))
+        }
+
+    def _read(self, path: Path, shape: type[T], made_from: Sequence[Path] = ()) -> T | None:
+        if not all(own.exists() for own in [path, *made_from]):
+            return None
+        try:
+            require_current([path, *made_from])
+        except UserError as error:
+            log.warning("leaving out %s: %s", path, error)
+            return None
+        self.sources += [path, *made_from]
+        return read_json(path, shape)

@@ -1,0 +1,110 @@
+"""Lays out the report, and draws its figures into a folder."""
+
+import functools
+from collections.abc import Mapping
+from pathlib import Path
+
+from sertk.evaluation.history import Epoch
+from sertk.report import figures, mistakes, tables
+from sertk.report.content import Picture, Section, Table
+from sertk.report.figures import Chart
+from sertk.report.findings import Findings
+from sertk.report.insides import Insides
+from sertk.report.sounds import Sounds
+
+Parts = list[Table | Picture]
+MEASURES = {
+    "validation_score": "validation score (%)",
+    "validation_loss": "validation loss",
+    "loss": "training loss",
+}
+
+
+class Layout:
+    def __init__(self, found: Findings, folder: Path) -> None:
+        self._found, self._folder = found, folder
+        results = [found.words, *(own.metrics for own in found.classifiers.values())]
+        self._mark = " (generated data)" if any(own and own.generated for own in results) else ""
+        self._sounds = functools.cache(lambda corpus: Sounds(corpus, folder))
+
+    def sections(self) -> list[Section]:
+        found = self._found
+        speakers = [
+            *tables.speaker_table("Emotion: UA", found.emotion),
+            *tables.speaker_table("The cascade: mean recall", found.cascade),
+        ]
+        sections = [
+            Section("Results", [*tables.result_tables(found), *self._summaries()]),
+            Section("Confusion matrices", self._confusions()),
+            Section("Speakers", [*speakers]),
+        ]
+        if found.emotion.keys() & {"asm", "fcn"}:
+            sounds = self._sounds(found.data / "corpus")
+            sections += Insides(found, sounds, self._folder, self._mark).sections()
+        sections += [
+            Section(
+                "Training", [self._training(*own) for own in found.histories.items() if own[1]]
+            ),
+            Section("Sweeps", [*tables.sweep_tables(found), *self._sweeps()]),
+            Section("The most confident mistakes", self._mistakes()),
+        ]
+        return [section for section in sections if section.parts]
+
+    def _summaries(self) -> Parts:
+        pictures: Parts = []
+        if systems := {name: own.metrics for name, own in self._found.emotion.items()}:
+            figures.draw_intervals(self._folder / "intervals.svg", f"Emotion{self._mark}", systems)
+            pictures.append(Picture("intervals.svg", "95% intervals, from resampling speakers."))
+        if curves := self._found.curves:
+            lines = {n: [(p.error_rate, p.accuracy) for p in own] for n, own in curves.items()}
+            chart = Chart("character error rate (%)", "test accuracy (%)", lines)
+            pictures.append(self._lines("robustness", "Simulated recognition errors", [chart]))
+        return pictures
+
+    def _confusions(self) -> Parts:
+        pictures: Parts = []
+        for name, own in self._found.classifiers.items():
+            file = f"{name}_confusion.svg"
+            figures.draw_confusion(self._folder / file, name + self._mark, own.metrics)
+            pictures.append(Picture(file, f"{name}: counts, shaded by their share of the row."))
+        return pictures
+
+    def _training(self, name: str, histories: Mapping[str, list[Epoch]]) -> Picture:
+        charts = []
+        for field, measure in MEASURES.items():
+            lines = {
+                line: [(number, getattr(epoch, field)) for number, epoch in enumerate(own, 1)]
+                for line, own in histories.items()
+                if getattr(own[0], field) is not None
+            }
+            charts += [Chart("epoch", measure, lines)] * bool(lines)
+        return self._lines(f"{name}_training", f"Training: {name}", charts)
+
+    def _sweeps(self) -> Parts:
+        pictures: Parts = []
+        for results in self._found.sweeps.values():
+            for title, outcomes in results.items():
+                across, *others = outcomes[0].point
+                if others or isinstance(outcomes[0].point[across], list):
+                    continue  # its points lie on no single axis
+                lines = {
+                    part: [(str(own.point[across]), getattr(own, part)) for own in outcomes]
+                    for part in ("validation", "test")
+                }
+                chart = Chart(across, outcomes[0].measure, lines)
+                pictures.append(self._lines(f"sweep{len(pictures) + 1}", title, [chart]))
+        return pictures
+
+    def _mistakes(self) -> Parts:
+        parts: Parts = []
+        for name, own in self._found.classifiers.items():
+            sounds = self._sounds(own.speech) if own.speech else None
+            parts += mistakes.confident_mistakes(name, own, sounds)
+        if words := self._found.words:
+            sounds = self._sounds(self._found.data / "speech")
+            parts += mistakes.worst_transcripts(self._found.exp / "asr", words, sounds)
+        return parts
+
+    def _lines(self, name: str, title: str, charts: list[Chart]) -> Picture:
+        figures.draw_lines(self._folder / f"{name}.svg", title + self._mark, charts)
+        return Picture(f"{name}.svg", title)
