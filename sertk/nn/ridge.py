@@ -1,7 +1,7 @@
 """A ridge classifier whose penalty and confidence are chosen on speakers held out in turn."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 PENALTIES = (0.1, 0.4, 1.6, 6.4)  # against vectors whose mean squared length is 1
 INNER_FOLDS = 5
 DEVIATION_FLOOR = 1e-3  # as a share of the block's mean deviation
+Mask = np.typing.NDArray[np.bool_]
 
 
 class Block(NamedTuple):
@@ -28,19 +29,25 @@ class Block(NamedTuple):
 
 
 def fit_ridge(
-    vectors: Floats, classes: Integers, speakers: Sequence[str], blocks: Sequence[Block]
+    vectors: Floats,
+    classes: Integers,
+    speakers: Sequence[str],
+    blocks: Sequence[Block],
+    habit: float = 0,
 ) -> tuple[Dnn, Doubles]:
     """The classifier, and each vector's probabilities from one that never heard its speaker.
 
-    `vectors` is overwritten, as it may be most of the job's memory.
+    Each speaker has their own way with each class, so such a cell's items share an error. `habit`
+    is its variance, as a share of a single item's. `vectors` is overwritten to save memory.
     """
     centre, scale = vectors.mean(axis=0), _scales(vectors.var(axis=0), blocks)
     vectors -= centre
     vectors *= scale
-    groups = np.unique(speakers, return_inverse=True)[1]
-    groups = (groups if groups.max() else np.arange(len(groups))) % INNER_FOLDS
+    voices = np.unique(speakers, return_inverse=True)[1]
+    voices = voices if voices.max() else np.arange(len(voices))
+    groups = voices % INNER_FOLDS
     with one_blas_thread():
-        solve = _Solver(vectors, classes)
+        solve = _Solver(vectors, classes, voices * (classes.max() + 1) + classes, habit)
         held_out = np.empty((len(PENALTIES), len(classes), classes.max() + 1))
         for group in np.unique(groups):
             own = vectors[groups == group]
@@ -68,38 +75,54 @@ def _scales(variances: Floats, blocks: Sequence[Block]) -> Floats:
 
 
 class _Solver:
-    """Weighted least squares, among the items or among the columns, whichever are fewer."""
+    """Generalised least squares, among the items or among the columns, whichever are fewer."""
 
-    def __init__(self, vectors: Floats, classes: Integers) -> None:
+    def __init__(self, vectors: Floats, classes: Integers, cells: Integers, habit: float) -> None:
         self._vectors, self._weights = vectors, class_weights(classes).astype(np.float32)
         self._targets = np.eye(classes.max() + 1, dtype=np.float32)[classes]
         self._products = vectors @ vectors.T if len(vectors) <= vectors.shape[1] else None
+        self._cells = cells
+        # What an item still counts for towards its cell's mean, given the error that they share.
+        self._kept = (1 / (1 + habit * self._weights * np.bincount(cells)[cells])).astype("f4")
 
-    def __call__(
-        self, chosen: np.typing.NDArray[np.bool_], penalties: Sequence[float]
-    ) -> list[tuple[Floats, Floats]]:
+    def __call__(self, chosen: Mask, penalties: Sequence[float]) -> list[tuple[Floats, Floats]]:
         """A weight (column by class) and a bias for each penalty, from the chosen items."""
-        shares = self._weights * chosen / self._weights[chosen].sum()
-        roots = np.sqrt(self._weights[chosen])[:, None]
+        shares = self._weights * self._kept * chosen
+        shares /= shares.sum()
         mean, mean_target = shares @ self._vectors, shares @ self._targets
-        right = (self._targets[chosen] - mean_target) * roots
+        whiten = self._whitener(chosen)
+        right = whiten(self._targets[chosen] - mean_target)
         if self._products is None:
             rows = self._vectors[chosen]
             rows -= mean
-            rows *= roots
+            rows = whiten(rows)
             matrix, right = rows.T @ rows, rows.T @ right
         else:
             with_mean = (self._products @ shares)[chosen]
             matrix = self._products[np.ix_(chosen, chosen)]
             matrix -= with_mean[:, None] + (with_mean - mean @ mean)
-            matrix *= roots * roots.T
+            matrix = whiten(whiten(matrix).T.copy())
         diagonal, fits = matrix.diagonal().copy(), []
         for penalty in penalties:
             np.fill_diagonal(matrix, diagonal + penalty)
             weight = cho_solve(cho_factor(matrix.T, check_finite=False), right, check_finite=False)
             if self._products is not None:
                 of_items = np.zeros_like(self._targets)
-                of_items[chosen] = weight * roots
+                of_items[chosen] = whiten(weight)
                 weight = self._vectors.T @ of_items - np.outer(mean, of_items.sum(axis=0))
             fits.append((weight, mean_target - mean @ weight))
         return fits
+
+    def _whitener(self, chosen: Mask) -> Callable[[Floats], Floats]:
+        """Makes the errors of the chosen items' rows independent and alike, in place."""
+        cells, roots = self._cells[chosen], np.sqrt(self._weights[chosen])[:, None]
+        removed, order = 1 - np.sqrt(self._kept[chosen]), np.argsort(cells)
+        members = np.split(order, np.flatnonzero(np.diff(cells[order])) + 1)
+
+        def whiten(rows: Floats) -> Floats:
+            for own in members if removed.any() else ():
+                rows[own] -= removed[own[0]] * rows[own].mean(axis=0)
+            rows *= roots
+            return rows
+
+        return whiten

@@ -15,6 +15,7 @@ from sertk.systems.model_directory import read_card, write_card
 from sertk.systems.training import Job
 
 ENCODER_FOLDER = "encoder"
+SPEAKER_HABIT = 0.125  # chosen on validation speakers
 
 
 def fit(job: Job) -> dict[str, Doubles]:
@@ -25,7 +26,7 @@ def fit(job: Job) -> dict[str, Doubles]:
     _, any_rows = next(read_features(job.features))
     sizes = description.width, any_rows.shape[1] - description.width
     blocks = [Block(size, 1, standardise=True) for size in sizes] * description.layers
-    return fit_head_on_features(job, np.ravel, blocks)
+    return fit_head_on_features(job, np.ravel, blocks, SPEAKER_HABIT)
 
 
 def load(directory: Path) -> LinearModel:

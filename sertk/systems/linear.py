@@ -35,7 +35,7 @@ def read_head(directory: Path) -> Dnn:
 
 
 def fit_head_on_features(
-    job: Job, describe: Callable[[Floats], Floats], blocks: Sequence[Block]
+    job: Job, describe: Callable[[Floats], Floats], blocks: Sequence[Block], habit: float = 0
 ) -> dict[str, Doubles]:
     """The training clips' copies at other speeds, if they were dumped, train too."""
     rows = {
@@ -45,7 +45,7 @@ def fit_head_on_features(
     }
     names = rows.keys() | {member.id for member in job.fold.members}
     vectors = ordered_map(lambda c: (c[0], describe(c[1])), read_features(job.features, names))
-    return fit_head(job, rows, progress(vectors, "vectors", len(names)), blocks)
+    return fit_head(job, rows, progress(vectors, "vectors", len(names)), blocks, habit)
 
 
 def fit_head(
@@ -53,6 +53,7 @@ def fit_head(
     training: Mapping[str, Member],
     vectors: Iterable[tuple[str, Floats]],
     blocks: Sequence[Block],
+    habit: float = 0,
 ) -> dict[str, Doubles]:
     """`vectors` holds those of `training` and of the fold's other clips, in any order."""
     rows, labels = {name: row for row, name in enumerate(training)}, job.fold.labels
@@ -65,6 +66,6 @@ def fit_head(
             others[name] = vector
     classes = np.array([labels.index(member.label) for member in training.values()])
     speakers = [member.speaker for member in training.values()]
-    head, held_out = fit_ridge(matrix, classes, speakers, blocks)
+    head, held_out = fit_ridge(matrix, classes, speakers, blocks, habit)
     write_tensors(job.directory / HEAD_FILE, head.tensors())
     return dict(zip(rows, held_out)) | {name: head.probabilities(v) for name, v in others.items()}

@@ -38,7 +38,8 @@ def test_the_demo_recognises_classifies_and_reports(demo):
     )
     assert "the data is generated" in (exp / "results.txt").read_text("utf-8")
     figures = {path.stem for path in (exp / "figures").iterdir()}
-    assert figures == {"asr_training", "text_training", "robustness"}
+    assert figures >= {"asr_training", "text_training", "robustness", "ernie_bilstm_confusion"}
+    assert "The most confident mistakes" in (exp / "report.html").read_text("utf-8")
 
 
 def test_the_cascade_hears_what_the_recipe_decoded(demo):

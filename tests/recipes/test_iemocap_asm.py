@@ -111,7 +111,7 @@ def test_a_rerun_changes_nothing(work, base):
 
 
 def test_a_killed_run_with_another_nj_ends_with_the_same_bytes(work, base, tmp_path):
-    command = [*options(base, tmp_path), "--nj", "1", "--stop-stage", "9"]
+    command = [*options(base, tmp_path), "--nj", "1", "--stop-stage", "13"]
     with subprocess.Popen(command, env=ENVIRONMENT, start_new_session=True) as first:
         while not (tmp_path / "exp/asm/2/.units.partial").exists():
             assert first.poll() is None
@@ -130,7 +130,7 @@ def test_test_speakers_leave_no_trace_in_a_folds_model(work, base, tmp_path):
         write_wav(path, read_audio(path).clip()[::-1] / 2)
     table = corpus / "metadata.csv"
     table.write_text(table.read_text().replace("voice1,sad", "voice1,bored"))
-    run(*options(base, tmp_path), "--corpus-dir", corpus, "--stop-stage", "9")
+    run(*options(base, tmp_path), "--corpus-dir", corpus, "--stop-stage", "13")
     for part in (work / "exp/asm/1/model").glob("*.safetensors"):
         assert (tmp_path / "exp/asm/1/model" / part.name).read_bytes() == part.read_bytes()
     metrics = read_json(tmp_path / "exp/asm/metrics.json")
@@ -179,5 +179,5 @@ def test_a_wrong_call_is_explained(arguments, message, tmp_path):
 
 
 def test_help_lists_the_stages(tmp_path):
-    assert "10  Fit a last model on all speakers" in run(RUN, "--help", cwd=tmp_path).stdout
+    assert "14  Fit a last model on all speakers" in run(RUN, "--help", cwd=tmp_path).stdout
     assert not list(tmp_path.iterdir())

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+from sklearn.linear_model import Ridge
+
+from sertk.nn import ridge
+from sertk.nn.calibration import class_weights, fit_score_weights
+from sertk.nn.ridge import Block, fit_ridge
+
+
+def blobs(items, columns, seed=0):
+    random = np.random.default_rng(seed)
+    classes = random.choice(3, items, p=[0.6, 0.3, 0.1])
+    vectors = random.normal(size=(items, columns)) + 0.6 * random.normal(size=(3, columns))[classes]
+    scaled = vectors * random.uniform(0.5, 9, columns) + 3
+    return scaled.astype(np.float32), classes, [f"s{n % 5}" for n in range(items)]
+
+
+@pytest.mark.parametrize("shape", [(90, 12), (60, 200)], ids=["primal", "dual"])
+@pytest.mark.parametrize("habit", [0, 0.5])
+def test_the_head_and_its_held_out_scores_are_scikit_learns(shape, habit, monkeypatch):
+    """A habit is the same as a column for each speaker and class, which only training has."""
+    monkeypatch.setattr(ridge, "PENALTIES", (0.7,))
+    vectors, classes, speakers = blobs(*shape)
+    head, held_out = fit_ridge(vectors.copy(), classes, speakers, [Block(shape[1], 1, True)], habit)
+    standard = (vectors - vectors.mean(0)) / vectors.std(0) / np.sqrt(shape[1])
+
+    def oracle(rows):
+        targets, weights = np.eye(3)[classes], class_weights(classes)
+        cells = np.sqrt(0.7 * habit) * np.eye(15)[3 * (np.arange(len(classes)) % 5) + classes]
+        fitted = Ridge(0.7).fit(np.hstack([standard, cells])[rows], targets[rows], weights[rows])
+        return fitted.predict(np.hstack([standard, 0 * cells]))
+
+    ours, theirs = np.array([head.probabilities(v) for v in vectors]), oracle(slice(None))
+    sharpness = np.median(np.log(ours[:, 0] / ours[:, 1]) / (theirs[:, 0] - theirs[:, 1]))
+    assert ours == pytest.approx(softmax(sharpness * theirs, axis=1), abs=1e-3)
+    own = np.array(speakers) == "s2"
+    assert held_out[own] == pytest.approx(softmax(sharpness * oracle(~own)[own], axis=1), abs=1e-3)
+
+
+def test_constant_columns_and_a_single_speaker_stay_finite():
+    vectors, classes, _ = blobs(40, 6)
+    vectors[:, 2:] = 1
+    blocks = [Block(3, 1, True), Block(3, 1, False)]
+    head, held_out = fit_ridge(vectors.copy(), classes, ["only"] * 40, blocks)
+    assert held_out.sum(axis=1) == pytest.approx(1)
+    assert head.probabilities(vectors[0] + 5).sum() == pytest.approx(1)
+
+
+def test_calibration_recovers_the_true_weights_and_gives_noise_none():
+    random = np.random.default_rng(0)
+    scores = random.normal(size=(3, 8000, 4))
+    classes = (2 * scores[0] + 0.5 * scores[1] + random.gumbel(size=(8000, 4))).argmax(axis=1)
+    assert fit_score_weights(scores, classes)[0] == pytest.approx([2, 0.5, 0], abs=0.07)
