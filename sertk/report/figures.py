@@ -66,7 +66,7 @@ def draw_intervals(path: Path, title: str, systems: Mapping[str, Metrics]) -> No
 def draw_confusion(path: Path, title: str, metrics: Metrics) -> None:
     counts = np.array(metrics.confusion)
     shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1)
-    side = min(1.9 + 0.28 * len(counts), 12)
+    side = min(1.4 + 0.28 * len(counts) + 0.065 * max(map(len, metrics.labels)), 12)
     with canvas(path, title, (side, side)) as (axes,):
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
         axes.set_xticks(range(len(counts)), metrics.labels, rotation=45, ha="right")
