@@ -48,9 +48,7 @@ def iterate_units(
             *(round_number, settings.max_rounds, 100 * shares[-1]),
         )
         if shares[-1] <= settings.settled_share:
-            log.info("stopped, as the unit sequences have settled")
             return units, UnitTraining(shares, settled=True)
-    log.warning("stopped at units.max_rounds, before the unit sequences had settled")
     return units, UnitTraining(shares, settled=False)
 
 

@@ -1,5 +1,6 @@
 """N-gram language models in ARPA form: training one, and checking a user's."""
 
+import itertools
 import math
 import re
 from collections import Counter
@@ -7,43 +8,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from sertk.core.errors import UserError
+from sertk.text.ngrams import witten_bell
 
 START, END = SENTENCE_MARKS = ("<s>", "</s>")
 LOG_OF_ZERO = -99
-Gram = tuple[str, ...]
 
 
 def arpa_lines(sentences: Iterable[Sequence[str]], order: int) -> Iterator[str]:
-    """An interpolated Witten-Bell model, which, unlike Kneser-Ney, suits any amount of text."""
-    counts: list[Counter[Gram]] = [Counter() for _ in range(order)]
-    for sentence in sentences:
-        words = START, *sentence, END
-        for size, own in enumerate(counts, 1):
-            own.update(words[at : at + size] for at in range(len(words) - size + 1))
-    del counts[0][START,]
-    counts = [own for own in counts if own]
-    totals: Counter[Gram] = Counter()
-    kinds: Counter[Gram] = Counter()
-    for gram, count in (item for own in counts for item in own.items()):
-        totals[gram[:-1]] += count
-        kinds[gram[:-1]] += 1
-    probabilities: dict[Gram, float] = {(): 1 / kinds[()]}
-
+    probabilities, backoffs = witten_bell(sentences, order, START, END)
+    grams = [(START,), *sorted(probabilities, key=lambda gram: (len(gram), gram))]
     yield "\\data\\"
-    yield from (f"ngram {size}={len(own) + (size == 1)}" for size, own in enumerate(counts, 1))
-    for size, own in enumerate(counts, 1):
+    yield from (f"ngram {size}={count}" for size, count in Counter(map(len, grams)).items())
+    for size, own in itertools.groupby(grams, len):
         yield f"\n\\{size}-grams:"
-        for gram in [(START,)] * (size == 1) + sorted(own):
-            history, seen = gram[:-1], gram in own
-            if seen:
-                mass = own[gram] + kinds[history] * probabilities[gram[1:]]
-                probabilities[gram] = mass / (totals[history] + kinds[history])
-            line = (
-                f"{math.log10(probabilities[gram]) if seen else LOG_OF_ZERO:.6f}\t{' '.join(gram)}"
-            )
-            if gram in kinds:
-                line += f"\t{math.log10(kinds[gram] / (totals[gram] + kinds[gram])):.6f}"
-            yield line
+        for gram in own:
+            log = math.log10(probabilities[gram]) if gram in probabilities else LOG_OF_ZERO
+            backoff = f"\t{math.log10(backoffs[gram]):.6f}" if gram in backoffs else ""
+            yield f"{log:.6f}\t{' '.join(gram)}{backoff}"
     yield "\n\\end\\"
 
 

@@ -176,6 +176,7 @@ class ErnieSettings(Section, frozen=True):
     learning_rate: Positive = 0.001
     lstm_layers: Annotated[int, Meta(ge=1, le=8)] = 4
     lstm_width: Width = 128
+    correct_sound_alikes: bool = True
     dropout: Fraction = 0.1
 
 

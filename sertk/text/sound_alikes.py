@@ -25,7 +25,7 @@ class SoundAlikes:
         self._counts = Counter(filter(str.isalnum, itertools.chain.from_iterable(texts)))
         self._groups: dict[tuple[int, str], list[str]] = defaultdict(list)
         for character in sorted(self._counts):
-            for closeness, sound in enumerate(_sounds(character)):
+            for closeness, sound in enumerate(sounds(character)):
                 self._groups[closeness, sound].append(character)
         self._choices = functools.cache(self._find_choices)
 
@@ -57,12 +57,12 @@ class SoundAlikes:
 
     def _find_choices(self, character: str, closest: int) -> tuple[list[str], list[int]]:
         others: list[str] = []
-        for key in list(enumerate(_sounds(character)))[closest:]:
+        for key in list(enumerate(sounds(character)))[closest:]:
             others = others or [other for other in self._groups[key] if other != character]
         return others, list(itertools.accumulate(self._counts[other] for other in others))
 
 
-def _sounds(character: str) -> tuple[str, ...]:
+def sounds(character: str) -> tuple[str, ...]:
     """Ever looser descriptions: the toneless syllable, its merged form, its rhyme, and none."""
     syllable = "".join(lazy_pinyin(character, errors="ignore"))
     if not syllable:

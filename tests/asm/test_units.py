@@ -73,13 +73,12 @@ def test_training_recovers_planted_units_from_a_noisy_transcript(monkeypatch):
     assert (units.transcribe(unseen).frame_units == expected.frame_units).mean() > 0.98
 
 
-def test_a_unit_with_no_segments_survives_and_the_limit_is_reported(caplog):
+def test_a_unit_with_no_segments_survives_and_the_limit_is_reported():
     speech, truth = planted(0)
     settings = UnitSettings(max_rounds=1, settled_share=0)
     shifted = Transcript(np.roll(truth.units, 1), truth.durations[::-1])
     units, report = iterate_units(vague_units(4), [speech], [shifted], np.full(2, 0.1), settings)
     assert not report.settled
-    assert "max_rounds" in caplog.text
     np.testing.assert_array_equal(units.hmms[3].mixtures.means, 2)
     np.testing.assert_allclose(units.loop.transitions.sum(axis=1), 1)
     restored = Units.from_tensors(units.tensors())

@@ -43,6 +43,7 @@ def base(tmp_path_factory):
         base,
         folds={"count": 2},
         initial_units={"gaussians": 2},
+        units={"max_rounds": 2, "settled_share": 0},
         fcn={"width": 0.1, "batch_size": 4, "crop_seconds": 0.7},
         asm_plus={"units": 4},
         best={"members": ["asm_plus", "encoder", "words"]},
@@ -75,6 +76,10 @@ def test_each_system_learns_and_a_moved_model_repeats_the_recipe(system, base, t
     (tmp_path / "text").write_text("".join(lines))
     expected = [{label: float(row[label]) for label in LABELS} for row in rows]
     assert predict(model, "--text", tmp_path / "text", *files) == expected
+
+
+def test_the_log_says_that_the_units_had_not_settled(base):
+    assert "stopped at units.max_rounds" in (base / "work/exp/log/train_units.1.log").read_text()
 
 
 def test_words_help_where_they_matter_and_are_done_without_where_absent(base):

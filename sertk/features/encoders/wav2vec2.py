@@ -8,6 +8,7 @@ import torch
 from sertk.core.errors import UserError
 from sertk.features.encoders.pooling import Layers
 from sertk.features.front_ends import SAMPLE_RATE
+from sertk.nn.precision import fast_products
 from sertk.nn.weights import choose_device
 
 
@@ -32,15 +33,16 @@ class Wav2Vec2:
             if not hasattr(layer, "feed_forward"):
                 raise UserError(f"{name}: its layers are not of wav2vec 2.0's build")
             layer.feed_forward.output_dense.register_forward_pre_hook(
-                lambda _, inputs: self._caught.activations.append(inputs[0][0])
+                lambda _, inputs: self._caught.activations.append(inputs[0][0].float())
             )
             layer.register_forward_hook(self._catch_states)
 
     def __call__(self, samples: torch.Tensor) -> Layers:
         self._caught.states, self._caught.activations = [], []
         inputs = self.extractor(samples.numpy(), sampling_rate=SAMPLE_RATE, return_tensors="pt")
-        self.network(inputs.input_values.to(self.network.device))
+        with fast_products(self.network.device, self.network.config.hidden_size):
+            self.network(inputs.input_values.to(self.network.device))
         return zip(self._caught.states, self._caught.activations)
 
     def _catch_states(self, _layer: object, _inputs: object, output: torch.Tensor) -> None:
-        self._caught.states.append((output[0] if isinstance(output, tuple) else output)[0])
+        self._caught.states.append((output[0] if isinstance(output, tuple) else output)[0].float())

@@ -74,6 +74,10 @@ def train_units(features: Path, initial: Path, output: Path, settings: UnitSetti
             states["variance_floor"],
             settings,
         )
+        if report.settled:
+            log.info("stopped, as the unit sequences have settled")
+        else:
+            log.warning("stopped at units.max_rounds, before the unit sequences had settled")
         write_tensors(partial / UNITS_FILE, units.tensors())
         write_json(partial / TRAINING_FILE, report)
 

@@ -14,6 +14,8 @@ from sertk.nn.weights import choose_device
 from sertk.systems.sentiment.documents import Windows, document_logits
 from sertk.systems.sentiment.model import TextModel
 from sertk.systems.sentiment.untrained import plan_baseline, plan_encoder_system
+from sertk.text.correction import CharacterModel, Corrector
+from sertk.text.normal_form import choose_unit, simplify
 from sertk.text.sound_alikes import SoundAlikes
 
 WEIGHT_DECAY = 0.01
@@ -39,6 +41,13 @@ def fit(
         plan = plan_baseline(system, labels, texts, own, settings.max_tokens, seed)
     model, network = plan.model, plan.model.network.to(choose_device())
     model.cache = cache
+    # Training sees its errors uncorrected, as the corrector knows those texts by heart.
+    if (
+        isinstance(own, ErnieSettings)
+        and own.correct_sound_alikes
+        and choose_unit(texts) == "character"
+    ):
+        model.corrector = Corrector(CharacterModel.learn(map(simplify, texts)))
     classes = [labels.index(member.label) for member in members]
     held = [pair for pair in zip(*read_texts(corpus, "valid")) if pair[0].label in labels]
     held_documents = model.documents([text for _, text in held])

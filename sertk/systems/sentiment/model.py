@@ -10,11 +10,13 @@ import torch
 
 from sertk.core.arrays import Doubles
 from sertk.core.files import read_json, write_json
+from sertk.core.parallel import progress
 from sertk.nn.weights import choose_device, load_weights, write_weights
 from sertk.systems.model_directory import read_card, write_card
 from sertk.systems.sentiment.documents import Windows, as_tensors, document_logits
 from sertk.systems.sentiment.frozen_states import FrozenStates
 from sertk.systems.sentiment.networks import Architecture, Embedding, Encoder, Head, TextNetwork
+from sertk.text.correction import CharacterModel, Corrector
 from sertk.text.normal_form import simplify
 from sertk.text.windows import Document, PretrainedTokeniser, Vocabulary
 
@@ -22,11 +24,13 @@ ENCODER_FOLDER = "encoder"
 VOCABULARY_FILE = "vocabulary.json"
 EMBEDDING_FILE = "embedding.safetensors"
 HEAD_FILE = "head.safetensors"
+CHARACTERS_FILE = "characters.json"
 
 
 class FrontEnd(msgspec.Struct):
     architecture: Architecture
     tuned_layers: int | None
+    corrects: bool = False
 
 
 @dataclass
@@ -36,6 +40,7 @@ class TextModel:
     tokeniser: PretrainedTokeniser | Vocabulary
     network: TextNetwork
     cache: Path | None = None  # for the frozen layers' states
+    corrector: Corrector | None = None
 
     @property
     def device(self) -> torch.device:
@@ -46,11 +51,17 @@ class TextModel:
 
     @torch.no_grad()
     def probabilities(self, texts: Sequence[str]) -> Doubles:
+        if self.corrector:
+            corrected = map(self.corrector, map(simplify, texts))
+            texts = list(progress(corrected, "correcting texts", len(texts)))
         logits = document_logits(self.network, self.documents(texts), self.device, "batches")
         return logits.double().softmax(dim=1).cpu().numpy()
 
     def save(self, directory: Path, system: str) -> None:
-        write_card(directory, system, self.labels, self.front_end)
+        front_end = msgspec.structs.replace(self.front_end, corrects=bool(self.corrector))
+        write_card(directory, system, self.labels, front_end)
+        if self.corrector:
+            write_json(directory / CHARACTERS_FILE, self.corrector.model)
         write_weights(directory / HEAD_FILE, self.network.head.state_dict())
         if isinstance(self.tokeniser, Vocabulary):
             write_json(directory / VOCABULARY_FILE, list(self.tokeniser.numbers))
@@ -98,4 +109,7 @@ def load(directory: Path, cache: Path | None = None) -> TextModel:
     head = Head(shape, len(card.labels))
     load_weights(head, directory / HEAD_FILE)
     network = TextNetwork(front, head).to(choose_device()).eval()
-    return TextModel(card.labels, card.front_end, tokeniser, network, cache)
+    model = TextModel(card.labels, card.front_end, tokeniser, network, cache)
+    if card.front_end.corrects:
+        model.corrector = Corrector(read_json(directory / CHARACTERS_FILE, CharacterModel))
+    return model

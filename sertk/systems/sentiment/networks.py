@@ -8,7 +8,7 @@ from torch import nn
 
 from sertk.core.errors import UserError
 from sertk.nn.batching import length_mask
-from sertk.nn.precision import product_type
+from sertk.nn.precision import fast_products
 from sertk.nn.recurrent import Bidirectional
 
 
@@ -50,8 +50,7 @@ class Encoder(nn.Module):
     def _through(layers: Any, states: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
         padding = ~length_mask(lengths, states.shape[1])[:, None, None]
         bias = states.new_zeros(padding.shape).masked_fill(padding, -torch.inf)
-        halved = product_type(states.device, states.shape[2]) == torch.bfloat16
-        with torch.autocast("cpu", enabled=halved):
+        with fast_products(states.device, states.shape[2]):
             for layer in layers:
                 states = layer(states, bias)
         return states
