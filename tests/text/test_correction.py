@@ -17,7 +17,7 @@ def correct():
 
 def test_misheard_characters_are_put_back(correct):
     assert correct("这本输很号看") == "这本书很好看"
-    assert correct("这个只量很茶") == "这个质量很差"
+    assert correct("只量很茶，不好用") == "质量很差，不好用"
 
 
 @pytest.mark.parametrize("text", [*TEXTS[:6], "", "plain words, 2 of them", "鑫😀"])
