@@ -1,6 +1,7 @@
 """Finds the results in a work directory, of either recipe, and leaves out the stale ones."""
 
 import logging
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -29,7 +30,7 @@ class Scored(NamedTuple):
 
 class Findings:
     def __init__(self, exp: Path) -> None:
-        self.exp, self.data = exp, exp.resolve().parent / "data"
+        self.exp, self.data = exp, Path(os.path.abspath(exp)).parent / "data"
         self.sources: list[Path] = []  # all that the report depends on
         folds = range(1, 1 + len(list(self.data.glob("folds/[0-9]*.tsv"))))
         models = [f"{number}/model" for number in folds]
