@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import math
+import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,11 @@ Plan = TypeVar("Plan")
 Batch = TypeVar("Batch")
 WARM_UP_SHARE = 0.1
 SECONDS_BETWEEN_CHECKPOINTS = 120
+
+# On a CPU, oneDNN keeps a plan for each of 1,024 shapes. Batches seldom repeat one, and the plans
+# pin gigabytes. These are read at its first use.
+for cache_size in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
+    os.environ.setdefault(cache_size, "48")
 
 
 class Validation(NamedTuple):
