@@ -12,6 +12,7 @@ from sertk.core.outputs import require_current
 from sertk.core.tables import Row, read_table, write_table
 from sertk.corpora.folds import read_protocol
 
+TEST_TABLE, VALIDATION_TABLE = "predictions.tsv", "validation.tsv"
 COLUMNS = ("id", "fold", "reference", "predicted")
 DECIMALS = 6
 

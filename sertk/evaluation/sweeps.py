@@ -23,14 +23,13 @@ from sertk.evaluation.results import METRICS_FILE, VALIDATION_FILE, Metrics, Sco
 log = logging.getLogger(__name__)
 SWEEPS_FOLDER = "sweeps"
 ERROR_RATE = "error rate"
+Values = Annotated[list[Any], msgspec.Meta(min_length=1)]
 Point = dict[str, Any]  # a value for each of some dotted names of settings
 
 
 class Sweep(msgspec.Struct, forbid_unknown_fields=True):
     system: str
-    tables: dict[
-        str, dict[str, Annotated[list[Any], msgspec.Meta(min_length=1)]]
-    ]  # each holds every combination of its values
+    tables: dict[str, dict[str, Values]]  # each holds every combination of its values
 
 
 class Outcome(msgspec.Struct):

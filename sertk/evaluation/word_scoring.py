@@ -9,8 +9,8 @@ from sertk.core.outputs import require_current
 from sertk.core.tables import parse_keyed_lines, write_table
 from sertk.corpora.transcribed import read_split, read_transcribed
 from sertk.evaluation.error_rates import Alignment, ErrorCounts, align_units, operations
-from sertk.evaluation.predictions import COLUMNS
-from sertk.evaluation.results import GENERATED, WordMetrics
+from sertk.evaluation.predictions import COLUMNS, TEST_TABLE
+from sertk.evaluation.results import GENERATED, METRICS_FILE, WordMetrics
 from sertk.text.normal_form import Unit, choose_unit, normalise
 
 
@@ -46,7 +46,7 @@ def score_recogniser(splits: Path, decoded: Path, output: Path) -> str:
     counts = _score(references, hypotheses, split.unit, output / "alignments.txt")
     held = _score(read_transcribed(splits, "valid"), _read(decoded / "valid.txt"), split.unit, None)
     rows = ((name, 1, text, hypotheses.get(name, "")) for name, text in references.items())
-    write_table(output / "predictions.tsv", COLUMNS, rows)
+    write_table(output / TEST_TABLE, COLUMNS, rows)
     metrics = WordMetrics(
         error_rate=counts.error_rate,
         n=counts.utterances,
@@ -57,7 +57,7 @@ def score_recogniser(splits: Path, decoded: Path, output: Path) -> str:
         generated=split.generated,
         caveats=split.caveats,
     )
-    write_json(output / "metrics.json", metrics)
+    write_json(output / METRICS_FILE, metrics)
     report = kaldi_report(counts, len(references.keys() - hypotheses.keys()))
     write_text(output / "wer.txt", report + "\n")
     notes = [

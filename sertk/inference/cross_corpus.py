@@ -11,11 +11,11 @@ from sertk.core.parallel import ordered_map, progress
 from sertk.corpora.corpus import Utterance
 from sertk.corpora.folds import Protocol
 from sertk.corpora.manifests import Clip, read_summary, read_utterances
-from sertk.evaluation.predictions import Prediction, most_probable, write_predictions
+from sertk.evaluation.predictions import TEST_TABLE, Prediction, most_probable, write_predictions
 from sertk.evaluation.results import METRICS_FILE, Metrics
 from sertk.evaluation.scoring import score
 from sertk.features.directory import clip_samples
-from sertk.systems.emotion import TEST_TABLE, load_emotion_model, read_heard
+from sertk.systems.emotion import load_emotion_model, read_heard
 
 MOST_NAMED = 10
 

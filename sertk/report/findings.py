@@ -10,9 +10,10 @@ from sertk.core.errors import UserError
 from sertk.core.files import read_json
 from sertk.core.outputs import require_current
 from sertk.evaluation.history import HISTORY_FILE, Epoch
+from sertk.evaluation.predictions import TEST_TABLE
 from sertk.evaluation.results import METRICS_FILE, Metrics, UnderErrors, WordMetrics
 from sertk.evaluation.sweeps import SWEEPS_FOLDER, SweepResults
-from sertk.systems.emotion import EMOTION_SYSTEMS, TEST_TABLE
+from sertk.systems.emotion import EMOTION_SYSTEMS
 from sertk.systems.sentiment.steps import CURVE_FILE, TEXT_SYSTEMS
 
 log = logging.getLogger(__name__)

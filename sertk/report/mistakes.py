@@ -7,12 +7,11 @@ from pathlib import Path
 from sertk.core.files import read_text
 from sertk.core.tables import parse_keyed_lines, read_table
 from sertk.evaluation.error_rates import count_errors
-from sertk.evaluation.predictions import read_predictions
+from sertk.evaluation.predictions import TEST_TABLE, read_predictions
 from sertk.evaluation.results import WordMetrics
 from sertk.report.content import Table
 from sertk.report.findings import Scored
 from sertk.report.sounds import Sounds
-from sertk.systems.emotion import TEST_TABLE
 from sertk.text.normal_form import Unit
 
 SHOWN = 8

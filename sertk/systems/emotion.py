@@ -9,10 +9,15 @@ from sertk.core.arrays import Doubles, Floats
 from sertk.core.errors import UserError
 from sertk.core.tables import read_table, write_table
 from sertk.corpora.folds import Fold
-from sertk.evaluation.predictions import Prediction, most_probable, write_predictions
+from sertk.evaluation.predictions import (
+    TEST_TABLE,
+    VALIDATION_TABLE,
+    Prediction,
+    most_probable,
+    write_predictions,
+)
 from sertk.systems.model_directory import read_header
 
-TEST_TABLE, VALIDATION_TABLE = "predictions.tsv", "validation.tsv"
 HEARD_TABLE = "heard.tsv"
 # The module that defines each system's `load`, in the order in which results are shown.
 EMOTION_SYSTEMS = {

@@ -15,9 +15,9 @@ from sertk.core.outputs import RECORD_NAME, build
 from sertk.core.settings import FusionMember
 from sertk.corpora.folds import Fold, Member, read_fold
 from sertk.corpora.manifests import read_utterances
-from sertk.evaluation.predictions import read_probabilities
+from sertk.evaluation.predictions import TEST_TABLE, VALIDATION_TABLE, read_probabilities
 from sertk.features.front_ends import SAMPLE_RATE
-from sertk.systems.emotion import TEST_TABLE, VALIDATION_TABLE, write_fold_tables
+from sertk.systems.emotion import write_fold_tables
 from sertk.systems.fusion.model import MEMBERS_FOLDER, Weighting, Weights, fuse, log_scores
 from sertk.systems.model_directory import read_card, write_card
 

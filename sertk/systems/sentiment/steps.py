@@ -13,7 +13,7 @@ from sertk.core.settings import Settings
 from sertk.corpora.folds import Member, read_protocol
 from sertk.corpora.texts import read_texts
 from sertk.evaluation.history import HISTORY_FILE
-from sertk.evaluation.predictions import Prediction, most_probable, write_predictions
+from sertk.evaluation.predictions import TEST_TABLE, Prediction, most_probable, write_predictions
 from sertk.evaluation.results import UnderErrors
 from sertk.text.normal_form import normalise
 
@@ -77,7 +77,7 @@ def predict_texts(model: Path, corpus: Path, output: Path, cache: Path | None) -
         if not set(classifier.labels) <= set(labels):
             raise UserError(f"{model}: tells {classifier.labels}, but {corpus} has {labels}")
         predictions = predict_members(classifier, *read_texts(corpus, "test"))
-        write_predictions(partial / "predictions.tsv", labels, predictions)
+        write_predictions(partial / TEST_TABLE, labels, predictions)
 
     build(output, make, inputs=[model, corpus], settings=None)
 
