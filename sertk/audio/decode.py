@@ -1,15 +1,17 @@
 """Any audio file in, samples at the wanted rate out; or an error that names the cause."""
 
-import os
-import struct
-from collections.abc import Iterator
+import contextlib
+import itertools
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import av
 import numpy as np
 
+from sertk.audio.headers import framing_fault
 from sertk.core.arrays import Floats
 from sertk.core.errors import UserError
 
@@ -17,8 +19,8 @@ MIN_SECONDS = 0.1
 MAX_HOURS = 4
 # Writers round a segment's end up, and lossy coders pad; neither is missing audio.
 SLACK_SECONDS = 0.1
-SAMPLES_PER_BLOCK = 1 << 16
-LFS_POINTER = b"version https://git-lfs"
+SAMPLES_PER_BLOCK, SAMPLES_PER_LIVE_BLOCK = 1 << 16, 1 << 10
+LOWEST_RATE, HIGHEST_RATE = 2_000, 768_000
 OPEN_OPTIONS = {
     "probesize": "32",
     "analyzeduration": "0",
@@ -29,6 +31,14 @@ OPEN_OPTIONS = {
 class AudioError(UserError):
     def __init__(self, source: object, cause: str) -> None:
         super().__init__(f"{source}: {cause}")
+        self.cause = cause
+
+
+class RawFormat(NamedTuple):
+    """Of 16-bit little-endian samples with no header."""
+
+    rate: int
+    channels: int = 1
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,10 @@ class Audio:
     source: object
     samples: Floats  # time by channel, between -1 and 1
     rate: int
+
+    @classmethod
+    def join(cls, blocks: Sequence["Audio"]) -> "Audio":
+        return cls(blocks[0].source, np.concatenate([b.samples for b in blocks]), blocks[0].rate)
 
     @property
     def seconds(self) -> float:
@@ -72,54 +86,83 @@ def is_silent(samples: Floats) -> bool:
 
 def read_audio(path: Path, rate: int | None = None) -> Audio:
     """Decodes the whole file, at `rate` or else at its own."""
+    with open_recording(path) as file:
+        return decode_audio(file, path, rate)
+
+
+@contextlib.contextmanager
+def open_recording(path: Path) -> Iterator[BinaryIO]:
     try:
-        with path.open("rb") as file:
-            return decode_audio(file, path, rate)
+        file = path.open("rb")
     except FileNotFoundError:
         raise AudioError(path, "missing: there is no such file") from None
-    except OSError as error:
-        raise AudioError(path, f"cannot be read: {error.strerror}") from None
+    except (OSError, ValueError) as error:
+        raise AudioError(path, f"cannot be read: {getattr(error, 'strerror', error)}") from None
+    with file:
+        yield file
 
 
 def decode_audio(file: BinaryIO, source: object, rate: int | None = None) -> Audio:
-    if file.seekable():
-        _check_header(file, source)
+    return Audio.join(list(decode_blocks(file, source, rate, MAX_HOURS)))
+
+
+def decode_blocks(
+    file: BinaryIO,
+    source: object,
+    rate: int | None,
+    max_hours: float = math.inf,
+    raw: RawFormat | None = None,
+) -> Iterator[Audio]:
+    """One block or more. Those of a pipe are short, so that none waits long for its end."""
+    if file.seekable() and not raw and (fault := framing_fault(file)):
+        raise AudioError(source, fault)
+    size = SAMPLES_PER_BLOCK if file.seekable() else SAMPLES_PER_LIVE_BLOCK
+    options = OPEN_OPTIONS | {"max_size": str(size)}
+    if raw:
+        options |= {"sample_rate": str(raw.rate), "ch_layout": f"{raw.channels}c"}
+    form, block = raw and "s16le", None
     try:
-        with av.open(file, "r", options=OPEN_OPTIONS, metadata_errors="ignore") as container:
+        with av.open(file, "r", form, options=options, metadata_errors="ignore") as container:
             if not container.streams.audio:
                 raise AudioError(source, "holds no audio track")
-            blocks = list(_blocks(container, source, rate))
-    except (av.FFmpegError, ValueError) as error:
+            resampler = av.AudioResampler("flt", rate=rate, frame_size=size)
+            for frame in itertools.chain(_frames(container, source, max_hours), [None]):
+                for block in resampler.resample(frame):
+                    samples = block.to_ndarray().reshape(block.samples, -1)
+                    if not np.isfinite(samples).all():
+                        raise AudioError(source, "corrupt: some samples are not finite")
+                    yield Audio(source, samples.astype(np.float32, copy=False), block.sample_rate)
+    except (av.FFmpegError, ValueError, OSError) as error:
         cause = getattr(error, "strerror", error)
         raise AudioError(source, f"corrupt, or not audio: {cause}") from None
-    if not blocks:
+    if block is None:
         raise AudioError(source, "empty: it holds no samples")
-    samples = np.concatenate([block.to_ndarray().reshape(block.samples, -1) for block in blocks])
-    if not np.isfinite(samples).all():
-        raise AudioError(source, "corrupt: some samples are not finite")
-    return Audio(source, samples.astype(np.float32, copy=False), blocks[0].sample_rate)
 
 
-def _blocks(
-    container: av.container.InputContainer, source: object, rate: int | None
+def _frames(
+    container: av.container.InputContainer, source: object, max_hours: float
 ) -> Iterator[av.AudioFrame]:
-    stream = container.streams.audio[0]
-    declared = _declared_seconds(container)
-    resampler = av.AudioResampler("flt", rate=rate, frame_size=SAMPLES_PER_BLOCK)
+    stream, declared = container.streams.audio[0], declared_seconds(container)
     seconds = reached = 0.0
-    for frame in container.decode(stream):
-        seconds += frame.samples / frame.sample_rate
-        reached = max(seconds, (frame.time or 0) + frame.samples / frame.sample_rate)
-        if max(seconds, declared) > MAX_HOURS * 3600:
-            raise AudioError(source, f"longer than the limit of {MAX_HOURS} hours; split it")
-        frame.pts = None
-        yield from resampler.resample(frame)
-    yield from resampler.resample(None)
+    for packet in container.demux(stream):
+        # FFmpeg takes the byte that pads an odd GSM file for the start of one more frame.
+        if packet.size == 1 and stream.codec_context.name.startswith("gsm"):
+            continue
+        for frame in packet.decode():
+            assert isinstance(frame, av.AudioFrame)
+            if not LOWEST_RATE <= frame.sample_rate <= HIGHEST_RATE:
+                raise AudioError(source, f"its rate, {frame.sample_rate} Hz, is not one of sound")
+            seconds += frame.samples / frame.sample_rate
+            reached = max(seconds, (frame.time or 0) + frame.samples / frame.sample_rate)
+            if max(seconds, declared) > max_hours * 3600:
+                raise AudioError(source, f"longer than the limit of {max_hours:g} hours; split it")
+            frame.pts = None
+            yield frame
     if reached < declared - SLACK_SECONDS:
         raise AudioError(source, f"truncated: it holds {reached:.2f} s of {declared:.2f} s")
 
 
-def _declared_seconds(container: av.container.InputContainer) -> float:
+def declared_seconds(container: av.container.InputContainer) -> float:
     """The sound's length as the header states it, or 0 where FFmpeg can only estimate it."""
     stream, form = container.streams.audio[0], container.format.name
     # An MP3 has a start time only if it has the tag that also counts its frames.
@@ -128,26 +171,3 @@ def _declared_seconds(container: av.container.InputContainer) -> float:
     if form.startswith("matroska") and len(container.streams) == 1:
         return (container.duration or 0) / av.time_base
     return 0.0
-
-
-def _check_header(file: BinaryIO, source: object) -> None:
-    """Names the faults that FFmpeg passes over or misnames."""
-    head = file.read(len(LFS_POINTER))
-    if not head:
-        raise AudioError(source, "empty: the file has 0 bytes")
-    if head == LFS_POINTER:
-        raise AudioError(source, "a Git LFS pointer, not audio; run 'git lfs pull' there")
-    if head[:4] == b"RIFF" and head[8:12] == b"WAVE":
-        size = file.seek(0, os.SEEK_END)
-        file.seek(12)
-        while len(chunk := file.read(8)) == 8:
-            name, length = struct.unpack("<4sI", chunk)
-            if name == b"data":
-                present = size - file.tell()
-                # Streaming writers leave a length near 2 or 4 GiB in place of the real one.
-                unset = min(abs(length - 2**31), 2**32 - length) <= 1 << 17
-                if present < length and not unset:
-                    raise AudioError(source, f"truncated: it holds {present} of {length} bytes")
-                break
-            file.seek(length + length % 2, os.SEEK_CUR)
-    file.seek(0)

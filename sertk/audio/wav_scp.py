@@ -1,11 +1,14 @@
 """Kaldi's list of recordings, whose entries are files or commands that end in `|`."""
 
-import io
+import contextlib
 import subprocess
 import sys
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
-from sertk.audio.decode import Audio, AudioError, decode_audio, read_audio
+from sertk.audio.decode import Audio, AudioError, decode_audio, open_recording
 from sertk.core.errors import UserError
 from sertk.core.files import read_text
 from sertk.core.tables import parse_keyed_lines
@@ -29,10 +32,20 @@ def read_wav_scp(rspecifier: str) -> tuple[dict[str, str], bool]:
 
 
 def read_entry(entry: str, rate: int) -> Audio:
+    with open_entry(entry) as file:
+        return decode_audio(file, entry, rate)
+
+
+@contextlib.contextmanager
+def open_entry(entry: str) -> Iterator[BinaryIO]:
     if not entry.endswith("|"):
-        return read_audio(Path(entry), rate)
-    command = ["bash", "-o", "pipefail", "-c", entry[:-1]]
-    ran = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False)
-    if ran.returncode:
-        raise AudioError(entry, f"the command failed with status {ran.returncode}")
-    return decode_audio(io.BytesIO(ran.stdout), entry, rate)
+        with open_recording(Path(entry)) as file:
+            yield file
+        return
+    # Through a file, which bounds the memory and lets a format keep its index at the end.
+    with tempfile.TemporaryFile() as output:
+        command = ["bash", "-o", "pipefail", "-c", entry[:-1]]
+        if status := subprocess.call(command, stdin=subprocess.DEVNULL, stdout=output):
+            raise AudioError(entry, f"the command failed with status {status}")
+        output.seek(0)
+        yield output

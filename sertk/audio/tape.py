@@ -1,0 +1,29 @@
+"""The recent part of a recording that is too long to hold whole."""
+
+from collections import deque
+
+import numpy as np
+
+from sertk.audio.decode import Audio
+
+
+class Tape:
+    def __init__(self) -> None:
+        self._blocks: deque[tuple[int, Audio]] = deque()  # each with its first sample's number
+        self._length = 0
+        self.seconds = 0.0
+
+    def append(self, block: Audio) -> None:
+        self._blocks.append((self._length, block))
+        self._length += len(block.samples)
+        self.seconds = self._length / block.rate
+
+    def forget_before(self, seconds: float) -> None:
+        while len(self._blocks) > 1 and self._blocks[1][0] < seconds * self._blocks[1][1].rate:
+            self._blocks.popleft()
+
+    def cut(self, start: float, end: float) -> Audio:
+        any_block = self._blocks[0][1]
+        first, stop = (round(min(time, self.seconds) * any_block.rate) for time in (start, end))
+        pieces = [b.samples[max(first - at, 0) : max(stop - at, 0)] for at, b in self._blocks]
+        return Audio(any_block.source, np.concatenate(pieces), any_block.rate)

@@ -1,0 +1,62 @@
+"""How likely each frame of a recording is to be speech, by the Silero detector."""
+
+import functools
+import importlib.util
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from sertk.core.arrays import Doubles, Floats
+from sertk.core.onnx import open_session
+
+RATE, FRAME, CONTEXT = 16_000, 512, 64
+
+# Silero misses quiet speech, so each channel is raised towards this peak. All are in decibels.
+WANTED_PEAK, MOST_GAIN = -28.0, 35.0
+FADE_PER_FRAME = 1.0 * FRAME / RATE
+# A frame this far below both another channel and its own recent peak is that channel's leak.
+LEAK_MARGIN = 18.0
+
+
+@functools.cache
+def _silero() -> Any:
+    """Opens the package's graph without importing it, as that would load torch."""
+    package = importlib.util.find_spec("silero_vad")
+    assert package is not None
+    return open_session(Path(str(package.origin)).parent / "data/silero_vad_16k_sequence.onnx")
+
+
+class VoiceDetector:
+    """Takes a recording in blocks of whole frames. Where they are cut changes nothing."""
+
+    def __init__(self, channels: int) -> None:
+        self._context = np.zeros((channels, CONTEXT), np.float32)
+        self._states = [[np.zeros((1, 1, 128), np.float32)] * 2] * channels
+        self._loudest = np.full((channels, 1), -np.inf)
+        self._frames_heard = 0
+
+    def __call__(self, block: Floats) -> Floats:
+        """From channel by sample, at RATE, to channel by frame."""
+        joined = np.concatenate([self._context, block], axis=1)
+        self._context = joined[:, -CONTEXT:]
+        frames = sliding_window_view(joined, CONTEXT + FRAME, axis=1)[:, ::FRAME]
+        frames = frames - frames.mean(axis=2, keepdims=True)
+        peaks = 20 * np.log10(np.abs(frames).max(axis=2).astype(float) + 1e-9)
+        recent = self._recent_peaks(peaks)
+        frames *= 10 ** (np.clip(WANTED_PEAK - recent, 0, MOST_GAIN) / 20)[..., None]
+        chances = np.zeros(peaks.shape, np.float32)
+        for channel, own in enumerate(frames):
+            hidden, cell = self._states[channel]
+            answer, *state = _silero().run(None, {"input": own, "h": hidden, "c": cell})
+            chances[channel], self._states[channel] = answer.ravel(), state
+        chances[peaks < np.minimum(peaks.max(axis=0), recent) - LEAK_MARGIN] = 0
+        return chances
+
+    def _recent_peaks(self, peaks: Doubles) -> Doubles:
+        fading = FADE_PER_FRAME * (self._frames_heard + np.arange(peaks.shape[1]))
+        loudest = np.maximum(np.maximum.accumulate(peaks + fading, axis=1), self._loudest)
+        self._loudest, self._frames_heard = loudest[:, -1:], self._frames_heard + len(fading)
+        recent: Doubles = loudest - fading
+        return recent

@@ -1,0 +1,13 @@
+"""ONNX graphs on one thread, whose results depend on no core count. Callers share the cores."""
+
+from pathlib import Path
+from typing import Any
+
+
+def open_session(graph: Path) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_mem_pattern = False  # it would keep a plan for every length of input
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
