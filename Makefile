@@ -1,16 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
-SHELL_SCRIPTS := bin/sertk .ci/run $(wildcard egs/*/*.sh egs/*/stages/*.sh)
+SHELL_SCRIPTS := bin/sertk .ci/run $(wildcard tests/*/*.sh egs/*/*.sh egs/*/stages/*.sh)
 
-.PHONY: demo test test-k2 lint setup bench-setup
+.PHONY: demo test test-cluster test-k2 lint setup bench-setup
 
 demo: setup
 	egs/iemocap_asm/run.sh --corpus demo --work-dir work/demo
 	egs/aishell_sentiment/run.sh --corpus demo --work-dir work/demo
 
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --ignore tests/k2 $(PYTEST_OPTIONS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --ignore tests/k2 --ignore tests/cluster $(PYTEST_OPTIONS)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -24,7 +24,7 @@ setup: $(INSTALLED)
 
 # openSMILE's licence bars commercial use, so it is no dependency. The other peers are.
 bench-setup: setup
-	$(BIN)/pip install -q -c .venv/constraints.txt opensmile
+	$(BIN)/pip install -q -c .venv/constraints.txt opensmile faster-whisper
 
 # A torch that is already in .venv stays, as it may be the user's build for their GPU.
 $(INSTALLED): setup.cfg constraints.txt
@@ -34,6 +34,9 @@ $(INSTALLED): setup.cfg constraints.txt
 	else cat constraints.txt; fi > .venv/constraints.txt
 	$(BIN)/pip install -q -c .venv/constraints.txt -e '.[dev]'
 	touch $@
+
+test-cluster: setup
+	tests/cluster/with_slurm.sh $(BIN)/pytest tests/cluster $(PYTEST_OPTIONS)
 
 test-k2: .venv-k2/installed
 	.venv-k2/bin/pytest tests/k2 $(PYTEST_OPTIONS)

@@ -156,7 +156,7 @@ prepare_corpus() { # NAME DIR OUTPUT; with an empty DIR, the corpus is fetched
 
 dump_features() { # CORPUS OUTPUT, then options of dump-feats
   local shards gpu=()
-  [[ ${4:-} != encoder ]] || gpu=(--gpu 1)
+  [[ ${4:-} != encoder && ${4:-} != portable ]] || gpu=(--gpu 1)
   shards=$(count_numbered "$1/shards/JOB.json")
   launch --mem 2G ${gpu[@]+"${gpu[@]}"} JOB=1:"$shards" "exp/log/dump_${2##*/}.JOB.log" \
     sertk dump-feats --config exp/config.yaml "${@:3}" "$1/shards/JOB.json" "${2}_shards/JOB"

@@ -12,7 +12,7 @@ from sertk.cli.options import PATH, config, encoder_option, paths
 if TYPE_CHECKING:
     from sertk.core.settings import Settings
 
-KINDS = ("mfcc", "spectrogram", "prosody", "encoder")
+KINDS = ("mfcc", "spectrogram", "prosody", "encoder", "portable")
 
 
 @click.command()
@@ -44,6 +44,12 @@ def compute_feats(settings: Settings, rspecifier: str, wspecifier: str) -> None:
     metavar="CORPUS",
     help="Add a copy at each of head.speeds, unless CORPUS has over head.small_corpus clips.",
 )
+@click.option(
+    "--degrade",
+    type=click.IntRange(0, 100),
+    default=0,
+    help="Add this many copies with another voice, room, microphone and line.",
+)
 @click.option("--kind", type=click.Choice(KINDS), default="mfcc", show_default=True)
 @encoder_option
 @paths("shard", "output")
@@ -51,6 +57,7 @@ def dump_feats(
     settings: Settings,
     perturb: bool,
     corpus: Path | None,
+    degrade: int,
     kind: str,
     encoder: Path | None,
     shard: Path,
@@ -69,12 +76,12 @@ def dump_feats(
     speeds = settings.asr_training.speeds if perturb else ()
     if corpus and len(read_utterances(corpus)) <= settings.head.small_corpus:
         speeds = settings.head.speeds
-    dump_features(shard, output, plan_front_end(kind, settings.mfcc, encoder), speeds)
+    dump_features(shard, output, plan_front_end(kind, settings.mfcc, encoder), speeds, degrade)
 
 
 @click.command()
 @config
-@click.argument("system", type=click.Choice(["encoder", "large_encoder"]))
+@click.argument("system", type=click.Choice(["encoder", "large_encoder", "portable"]))
 @paths("output")
 def prepare_encoder(settings: Settings, system: str, output: Path) -> None:
     """Fetch a pretrained speech encoder, and keep the layers that the head uses.
@@ -85,7 +92,12 @@ def prepare_encoder(settings: Settings, system: str, output: Path) -> None:
     """
     from sertk.features.encoders.directory import prepare_encoder
 
-    prepare_encoder(getattr(settings, system), output)
+    if system == "portable":
+        from sertk.features.encoders.portable_export import prepare_portable
+
+        prepare_portable(settings.portable, output)
+    else:
+        prepare_encoder(getattr(settings, system), output)
 
 
 @click.command()

@@ -1,13 +1,14 @@
 """The `sertk` command. Its subcommands import what they need only when they run."""
 
+import importlib
 import logging
+import pkgutil
 import sys
 from typing import Any
 
 import click
 
-from sertk import __version__
-from sertk.cli import asm, asr, cascade, data, features, launch, predict, scores, systems, text
+from sertk import __version__, cli
 from sertk.core.errors import UserError, describe
 
 
@@ -39,7 +40,7 @@ def main(context: click.Context) -> None:
     log.setLevel(logging.INFO)
 
 
-for module in asm, asr, cascade, data, features, launch, predict, scores, systems, text:
-    for command in vars(module).values():
-        if isinstance(command, click.Command):
+for module in pkgutil.iter_modules(cli.__path__, "sertk.cli."):
+    for command in vars(importlib.import_module(module.name)).values():
+        if isinstance(command, click.Command) and command is not main:
             main.add_command(command)

@@ -66,6 +66,30 @@ def train_fusion(
 
 
 @click.command()
+@click.option(
+    "--corpus",
+    "corpora",
+    type=(PATH, PATH),
+    multiple=True,
+    required=True,
+    metavar="CORPUS FEATS",
+    help="A prepared corpus, and its features of the kind portable. Give two or more.",
+)
+@paths("encoder", "output")
+def train_portable(corpora: tuple[tuple[Path, Path], ...], encoder: Path, output: Path) -> None:
+    """Train a model like the built-in one, for recordings unlike its own.
+
+    \b
+    Example:
+      sertk train-portable --corpus data/first{,_feats} --corpus data/second{,_feats} \\
+        data/encoder exp/portable/model
+    """
+    from sertk.systems.portable.fitting import train_portable
+
+    train_portable(corpora, encoder, output)
+
+
+@click.command()
 @config
 @fusion_argument
 def list_members(settings: Settings, system: str) -> None:

@@ -61,6 +61,7 @@ def with_absolute_paths(settings: Settings) -> Settings:
         "fcn.initial_weights": settings.fcn.initial_weights,
         "encoder.name": settings.encoder.name,
         "large_encoder.name": settings.large_encoder.name,
+        "portable.name": settings.portable.name,
         "ernie.encoder": settings.ernie.encoder,
         "cascade.recogniser": settings.cascade.recogniser,
     }

@@ -4,6 +4,7 @@ import itertools
 import logging
 import os
 import sys
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 R = TypeVar("R")
 SECONDS_BETWEEN_LOG_LINES = 10
+WORKER_NAME = "sertk-worker"
 
 
 def usable_cores() -> int:
@@ -27,12 +29,15 @@ def usable_cores() -> int:
 
 
 def ordered_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """`map` on threads. It runs only a little ahead of its consumer, to bound memory."""
+    """`map` on threads. It runs only a little ahead of its consumer, to bound memory.
+
+    Within another such map it starts no threads, as the cores are taken.
+    """
     threads = usable_cores()
-    if threads == 1:
+    if threads == 1 or threading.current_thread().name.startswith(WORKER_NAME):
         yield from map(function, items)
         return
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads, WORKER_NAME) as pool:
         pending: deque[Future[R]] = deque()
         for item in items:
             pending.append(pool.submit(function, item))
@@ -70,7 +75,9 @@ class Survivors(Generic[T, R]):
         self._failures = 0
 
     def __iter__(self) -> Iterator[R]:
-        results = ordered_map(self._attempt, self._items)
+        # A few items cannot fill the cores, so their own work gets the threads.
+        each = ordered_map if len(self._items) >= 2 * usable_cores() else map
+        results = each(self._attempt, self._items)
         for result in progress(results, self._what, len(self._items)):
             if isinstance(result, UserError):
                 log.error("%s", result)

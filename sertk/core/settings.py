@@ -210,6 +210,7 @@ class Settings(Section, frozen=True):
     asm_plus: AsmPlusSettings = AsmPlusSettings()
     encoder: EncoderSettings = EncoderSettings()
     large_encoder: EncoderSettings = EncoderSettings("openai/whisper-small")
+    portable: EncoderSettings = EncoderSettings("openai/whisper-small")
     head: HeadSettings = HeadSettings()
     fusion: FusionSettings = FusionSettings()
     best: FusionSettings = FusionSettings(("asm_plus", "encoder", "large_encoder"))

@@ -12,6 +12,7 @@ Label = TypeVar("Label", str, int)
 RESAMPLES = 10_000
 RESAMPLES_PER_BLOCK = 200
 CONFIDENCE = 0.95
+CALIBRATION_BINS = 10
 
 
 def confusion_matrix(pairs: Iterable[tuple[Label, Label]], labels: Sequence[Label]) -> Integers:
@@ -40,6 +41,14 @@ def summarise(confusion: Integers) -> dict[str, Doubles]:
         "wa": right.sum(axis=-1) / confusion.sum(axis=(-2, -1)),
         "macro_f1": np.nanmean(f1, axis=-1),
     }
+
+
+def calibration_error(probabilities: Doubles, classes: Integers) -> float:
+    """The expected gap between confidence and accuracy, over equal bins of confidence."""
+    confidence = probabilities.max(axis=1)
+    gaps = confidence - (probabilities.argmax(axis=1) == classes)
+    bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    return float(np.abs(np.bincount(bins, gaps)).sum() / len(classes))
 
 
 def speaker_intervals(

@@ -1,9 +1,12 @@
 """A corpus's features on disk: an archive per shard, one index, and the settings used."""
 
 import itertools
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
+
+import numpy as np
 
 from sertk.core.arrays import Floats
 from sertk.core.errors import UserError
@@ -28,34 +31,52 @@ def speed_key(name: str, speed: float) -> str:
     return name if speed == 1 else f"sp{speed:g}-{name}"
 
 
-def dump_features(shard: Path, output: Path, plan: FrontEndPlan, speeds: Sequence[float]) -> None:
+def degraded_key(name: str, copy: int) -> str:
+    return f"degraded{copy}-{name}"
+
+
+def dump_features(
+    shard: Path, output: Path, plan: FrontEndPlan, speeds: Sequence[float], degraded: int = 0
+) -> None:
+    """Each clip as it is, at each of `speeds`, and in `degraded` copies."""
+
     def make(partial: Path) -> None:
-        def entries() -> Iterator[tuple[str, Floats]]:
+        def sounds() -> Iterator[tuple[str, Floats]]:
             for speed in all_speeds:
                 # Fewer samples, played at the same rate, are faster speech. A round rate
                 # needs a far smaller resampling filter.
                 rate = plan.sample_rate if speed == 1 else int(round(plan.sample_rate / speed, -2))
-                matrices = map_clips(front_end, clips, rate)
-                for name, matrix in progress(matrices, f"clips at speed {speed:g}", len(clips)):
-                    counts[speed_key(name, speed)] = len(matrix)
-                    yield speed_key(name, speed), matrix
+                for name, samples in clip_samples(clips, rate):
+                    yield speed_key(name, speed), samples
+            if degraded:
+                yield from _degraded_copies(clips, degraded)
+
+        def describe(sound: tuple[str, Floats]) -> tuple[str, Floats]:
+            matrix = front_end(sound[1])
+            counts[sound[0]] = len(matrix)
+            return sound[0], matrix
 
         clips, front_end = read_shard(shard), plan.open()
         counts: dict[str, int] = {}
         all_speeds = list(dict.fromkeys([1, *speeds]))
         write_json(partial / SPEEDS, all_speeds)
-        offsets = write_archive(WriteTarget(str(partial / ARCHIVE)), entries())
+        total = len(clips) * (len(all_speeds) + degraded)
+        matrices = progress(ordered_map(describe, sounds()), "clips", total)
+        offsets = write_archive(WriteTarget(str(partial / ARCHIVE)), matrices)
         write_index(partial / INDEX, ARCHIVE, offsets)
-        write_keyed_lines(partial / FRAME_COUNTS, counts.items())
+        write_keyed_lines(partial / FRAME_COUNTS, ((key, counts[key]) for key in offsets))
         write_json(partial / SETTINGS, plan.settings)
 
-    build(output, make, inputs=[shard, *plan.inputs], settings=[plan.settings, speeds])
+    origin = [plan.settings, speeds, *filter(None, [degraded])]
+    build(output, make, inputs=[shard, *plan.inputs], settings=origin)
 
 
-def map_clips(
-    function: Callable[[Floats], S], clips: Sequence[Clip], rate: int
-) -> Iterator[tuple[str, S]]:
-    return ordered_map(lambda clip: (clip[0], function(clip[1])), clip_samples(clips, rate))
+def _degraded_copies(clips: Sequence[Clip], copies: int) -> Iterator[tuple[str, Floats]]:
+    from sertk.audio.degrade import RATE, degrade
+
+    for name, samples in clip_samples(clips, RATE):
+        for key in (degraded_key(name, copy) for copy in range(1, copies + 1)):
+            yield key, degrade(samples, np.random.default_rng(zlib.crc32(key.encode())))
 
 
 def clip_samples(clips: Sequence[Clip], rate: int) -> Iterator[tuple[str, Floats]]:

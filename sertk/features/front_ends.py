@@ -29,6 +29,10 @@ class FrontEndPlan(NamedTuple):
 
 def plan_front_end(kind: str, mfcc: MfccSettings, encoder: Path | None) -> FrontEndPlan:
     def open_front_end() -> FrontEnd:
+        if encoder and kind == "portable":
+            from sertk.features.encoders.portable import PortableEncoder
+
+            return PortableEncoder(encoder)
         if encoder:
             from sertk.features.encoders.directory import load_encoder
 
@@ -40,8 +44,8 @@ def plan_front_end(kind: str, mfcc: MfccSettings, encoder: Path | None) -> Front
             return cepstra.Mfcc(mfcc)
         return prosody.Prosody() if kind == "prosody" else spectrogram.speech_spectrogram
 
-    if (kind == "encoder") != bool(encoder):
-        raise UserError("--kind encoder and --encoder DIR go together")
+    if (kind in ("encoder", "portable")) != bool(encoder):
+        raise UserError("--encoder DIR goes with --kind encoder and --kind portable")
     if kind == "mfcc":
         return FrontEndPlan(mfcc, mfcc.sample_rate, [], open_front_end)
     inputs = [encoder] if encoder else []

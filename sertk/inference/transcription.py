@@ -63,13 +63,13 @@ class Whisper:
 
 
 def load_transcriber(
-    name: str, decoding: DecodingSettings, arpa: Path | None, language: str
+    name: str, language: str, decoding: DecodingSettings | None = None, arpa: Path | None = None
 ) -> Transcriber:
     if not (Path(name) / CARD_NAME).is_file():
         return Whisper(name, language)
     from sertk.systems.asr.model import load
 
-    return load(Path(name), decoding, arpa)
+    return load(Path(name), decoding or DecodingSettings(), arpa)
 
 
 def transcribe_clips(
@@ -83,7 +83,7 @@ def transcribe_clips(
     """Writes a Kaldi `text` file. Silence gets no words, though Whisper would invent some."""
 
     def make(partial: Path) -> None:
-        transcriber = load_transcriber(model, decoding, find_arpa(language_model), language)
+        transcriber = load_transcriber(model, language, decoding, find_arpa(language_model))
         clips = read_shard(shard)
         texts = dict.fromkeys(sorted(clip.id for clip in clips), "")
         sounds = progress(clip_samples(clips, transcriber.sample_rate), "clips", len(clips))

@@ -14,15 +14,18 @@ def class_weights(classes: Integers) -> Doubles:
     return weights
 
 
-def fit_score_weights(scores: Doubles, classes: Integers) -> tuple[Doubles, float]:
+def fit_score_weights(
+    scores: Doubles, classes: Integers, corpora: Integers | int = 0
+) -> tuple[Doubles, float]:
     """`scores` is system by item by class. Returns a weight for each system, and the log loss.
 
     The probabilities are the softmax of the weighted sum. No weight is negative, and the targets
     are softened by one item's worth, so that flawless scores do not earn an endless weight.
+    Each class of each of the items' `corpora` counts the same.
     """
     systems, items, class_count = scores.shape
     targets = (items * np.eye(class_count)[classes] + 1 / class_count) / (items + 1)
-    shares = class_weights(classes)[:, None] / items
+    shares = class_weights(classes + class_count * corpora)[:, None] / items
 
     def loss_and_gradient(weights: Doubles) -> tuple[float, Doubles]:
         logs = log_softmax(np.einsum("s,sic->ic", weights, scores), axis=1)

@@ -30,6 +30,11 @@ class Dnn:
         values = vector.astype(np.float64)
         for number, (weight, bias) in enumerate(self.layers):
             values = np.einsum("oi,i", weight, np.maximum(values, 0) if number else values) + bias
-        ratios = np.exp(values - values.max())
-        probabilities: Doubles = ratios / ratios.sum()
-        return probabilities
+        return softmax(values)
+
+
+def softmax(scores: Doubles) -> Doubles:
+    """SciPy's would take longer to import than a prediction takes."""
+    ratios = np.exp(scores - scores.max())
+    probabilities: Doubles = ratios / ratios.sum()
+    return probabilities

@@ -34,37 +34,44 @@ def fit_ridge(
     speakers: Sequence[str],
     blocks: Sequence[Block],
     habit: float = 0,
+    corpora: Integers | None = None,
 ) -> tuple[Dnn, Doubles]:
     """The classifier, and each vector's probabilities from one that never heard its speaker.
 
     Each speaker has their own way with each class, so such a cell's items share an error. `habit`
     is its variance, as a share of a single item's. `vectors` is overwritten to save memory.
+    If each vector's corpus is given, whole corpora are held out in place of speakers.
     """
-    centre, scale = vectors.mean(axis=0), _scales(vectors.var(axis=0), blocks)
+    centre, scale = vectors.mean(axis=0), column_scales(vectors.var(axis=0), blocks)
     vectors -= centre
     vectors *= scale
     voices = np.unique(speakers, return_inverse=True)[1]
     voices = voices if voices.max() else np.arange(len(voices))
-    groups = voices % INNER_FOLDS
+    groups = voices % INNER_FOLDS if corpora is None else corpora
+    sources = np.zeros_like(classes) if corpora is None else corpora
+    weights = np.empty(len(classes), np.float32)
+    for source in np.unique(sources):
+        weights[sources == source] = class_weights(classes[sources == source])
     with one_blas_thread():
-        solve = _Solver(vectors, classes, voices * (classes.max() + 1) + classes, habit)
+        solve = _Solver(vectors, classes, weights, voices * (classes.max() + 1) + classes, habit)
         held_out = np.empty((len(PENALTIES), len(classes), classes.max() + 1))
         for group in np.unique(groups):
             own = vectors[groups == group]
             for scores, (weight, bias) in zip(held_out, solve(groups != group, PENALTIES)):
                 scores[groups == group] = own @ weight + bias
-        fits = [fit_score_weights(scores[None], classes) for scores in held_out]
+        fits = [fit_score_weights(scores[None], classes, sources) for scores in held_out]
         best = int(np.argmin([loss for _, loss in fits]))
         ((weight, bias),) = solve(np.ones(len(classes), bool), [PENALTIES[best]])
     (sharpness,), loss = fits[best]
-    log.info("penalty %g, with a log loss of %.3f on held-out speakers", PENALTIES[best], loss)
+    log.info("penalty %g, with a log loss of %.3f on held-out speech", PENALTIES[best], loss)
     weight = weight.T * scale
     layer = sharpness * weight, sharpness * (bias - np.einsum("oi,i", weight, centre))
     classifier = Dnn(((layer[0].astype(np.float32), layer[1].astype(np.float32)),))
     return classifier, softmax(sharpness * held_out[best], axis=1)
 
 
-def _scales(variances: Floats, blocks: Sequence[Block]) -> Floats:
+def column_scales(variances: Floats, blocks: Sequence[Block]) -> Floats:
+    """Factors that give centred vectors a mean squared length of 1."""
     total = sum(block.weight for block in blocks)
     scales = []
     for block, own in zip(blocks, np.split(variances, np.cumsum([b.size for b in blocks]))):
@@ -77,8 +84,10 @@ def _scales(variances: Floats, blocks: Sequence[Block]) -> Floats:
 class _Solver:
     """Generalised least squares, among the items or among the columns, whichever are fewer."""
 
-    def __init__(self, vectors: Floats, classes: Integers, cells: Integers, habit: float) -> None:
-        self._vectors, self._weights = vectors, class_weights(classes).astype(np.float32)
+    def __init__(
+        self, vectors: Floats, classes: Integers, weights: Floats, cells: Integers, habit: float
+    ) -> None:
+        self._vectors, self._weights = vectors, weights
         self._targets = np.eye(classes.max() + 1, dtype=np.float32)[classes]
         self._products = vectors @ vectors.T if len(vectors) <= vectors.shape[1] else None
         self._cells = cells

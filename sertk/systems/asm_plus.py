@@ -13,7 +13,8 @@ from sertk.core.settings import AsmPlusSettings, InitialUnitSettings, UnitSettin
 from sertk.core.tensors import StoredTensors, write_tensors
 from sertk.features.directory import read_features
 from sertk.features.prosody import Prosody
-from sertk.systems.linear import LinearModel, fit_head_on_features, read_head
+from sertk.systems.linear import LinearModel, read_head
+from sertk.systems.linear_fitting import fit_head_on_features
 from sertk.systems.model_directory import read_card, write_card
 from sertk.systems.training import Job
 

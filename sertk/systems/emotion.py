@@ -29,7 +29,11 @@ EMOTION_SYSTEMS = {
     "large_encoder": "encoder",
     "words": "words",
     "best": "fusion.model",
+    "portable": "portable.model",
+    "adapted": "adapted.model",
 }
+BORROWERS = ("portable", "adapted")
+BUILT_IN = Path(__file__).parent.parent / "builtin"
 
 
 class EmotionModel(Protocol):
@@ -43,12 +47,13 @@ class EmotionModel(Protocol):
         """In the order of `labels`, from mono samples at `sample_rate` and any transcript."""
 
 
-def load_emotion_model(directory: Path) -> EmotionModel:
+def load_emotion_model(directory: Path, encoder: Path | None = None) -> EmotionModel:
+    """`encoder` is for the systems that do not hold their own."""
     system = read_header(directory).system
     if system not in EMOTION_SYSTEMS:
         raise UserError(f"{directory}: a model of '{system}', which is no emotion system here")
     module = importlib.import_module(f"sertk.systems.{EMOTION_SYSTEMS[system]}")
-    model: EmotionModel = module.load(directory)
+    model: EmotionModel = module.load(directory, *[encoder] * (system in BORROWERS))
     return model
 
 
@@ -57,13 +62,16 @@ def read_heard(directory: Path) -> set[str]:
     return {row["audio"] for row in read_table(directory / HEARD_TABLE, "audio")}
 
 
+def write_heard(directory: Path, hashes: set[str]) -> None:
+    write_table(directory / HEARD_TABLE, ["audio"], zip(sorted(hashes)))
+
+
 def write_fold_tables(directory: Path, fold: Fold, held_out: Mapping[str, Doubles]) -> None:
     """`held_out` has each clip that was predicted by a model that had not learned its label.
 
     Test clips go to one table. The others go to another, on which settings may be chosen.
     """
-    heard = sorted({member.audio for member in fold.members if member.part != "test"})
-    write_table(directory / HEARD_TABLE, ["audio"], zip(heard))
+    write_heard(directory, {member.audio for member in fold.members if member.part != "test"})
     if not fold.part("test"):
         return  # the last model, which is passed on, names none of the user's clips
     labels, name = fold.labels, Path(str(fold.source)).stem

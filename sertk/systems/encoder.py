@@ -10,7 +10,8 @@ from sertk.core.outputs import RECORD_NAME
 from sertk.features.directory import read_features
 from sertk.features.encoders.directory import DESCRIPTION_FILE, Description, load_encoder
 from sertk.nn.ridge import Block
-from sertk.systems.linear import LinearModel, fit_head_on_features, read_head
+from sertk.systems.linear import LinearModel, read_head
+from sertk.systems.linear_fitting import fit_head_on_features
 from sertk.systems.model_directory import read_card, write_card
 from sertk.systems.training import Job
 

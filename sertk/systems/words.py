@@ -10,7 +10,8 @@ from sertk.core.arrays import Doubles, Floats
 from sertk.core.errors import UserError
 from sertk.corpora.manifests import read_utterances
 from sertk.nn.ridge import Block
-from sertk.systems.linear import LinearModel, fit_head, read_head
+from sertk.systems.linear import LinearModel, read_head
+from sertk.systems.linear_fitting import fit_head
 from sertk.systems.model_directory import read_card, write_card
 from sertk.systems.training import Job
 from sertk.text.normal_form import normalise, split_units

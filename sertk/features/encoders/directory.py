@@ -25,32 +25,37 @@ class Description(msgspec.Struct):
 
 
 def prepare_encoder(settings: EncoderSettings, output: Path) -> None:
-    def make(partial: Path) -> None:
-        from transformers import AutoConfig
+    local = [Path(settings.name)] if Path(settings.name).is_dir() else []
+    origin = [_source(settings.name), settings.layers]
+    build(output, lambda partial: export_encoder(settings, partial), inputs=local, settings=origin)
 
-        from sertk.features.encoders import wav2vec2, whisper_export
-        from sertk.nn.pretrained import from_pretrained
 
-        generated = name == GENERATED
-        shape = whisper_export.tiny_shape() if generated else from_pretrained(AutoConfig, name)
-        if shape.model_type != "whisper" and not hasattr(shape, "conv_stride"):
-            raise UserError(f"{name}: is neither a Whisper nor of the wav2vec 2.0 family")
-        layers = settings.layers or max(1, round(SHARE_OF_LAYERS * shape.num_hidden_layers))
-        if layers > shape.num_hidden_layers:
-            raise UserError(f"{name}: has {shape.num_hidden_layers} layers, not {layers}")
-        family: Family = "whisper" if shape.model_type == "whisper" else "wav2vec2"
-        if family == "whisper":
-            whisper_export.export(None if generated else name, layers, partial)
-        else:
-            wav2vec2.export(name, layers, partial)
-        write_json(
-            partial / DESCRIPTION_FILE, Description(family, source, layers, shape.hidden_size)
-        )
+def export_encoder(settings: EncoderSettings, directory: Path) -> Description:
+    from transformers import AutoConfig
 
-    name = settings.name
-    local = [Path(name)] if Path(name).is_dir() else []
-    source = Path(name).name if local else name  # a model that is passed on names no private path
-    build(output, make, inputs=local, settings=[source, settings.layers])
+    from sertk.features.encoders import wav2vec2, whisper_export
+    from sertk.nn.pretrained import from_pretrained
+
+    name, generated = settings.name, settings.name == GENERATED
+    shape = whisper_export.tiny_shape() if generated else from_pretrained(AutoConfig, name)
+    if shape.model_type != "whisper" and not hasattr(shape, "conv_stride"):
+        raise UserError(f"{name}: is neither a Whisper nor of the wav2vec 2.0 family")
+    layers = settings.layers or max(1, round(SHARE_OF_LAYERS * shape.num_hidden_layers))
+    if layers > shape.num_hidden_layers:
+        raise UserError(f"{name}: has {shape.num_hidden_layers} layers, not {layers}")
+    family: Family = "whisper" if shape.model_type == "whisper" else "wav2vec2"
+    if family == "whisper":
+        whisper_export.export(None if generated else name, layers, directory)
+    else:
+        wav2vec2.export(name, layers, directory)
+    description = Description(family, _source(name), layers, shape.hidden_size)
+    write_json(directory / DESCRIPTION_FILE, description)
+    return description
+
+
+def _source(name: str) -> str:
+    """A model that is passed on names no private path."""
+    return Path(name).name if Path(name).is_dir() else name
 
 
 def load_encoder(directory: Path) -> FrontEnd:

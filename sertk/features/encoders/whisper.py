@@ -11,27 +11,35 @@ import torch
 from torch.nn import functional
 
 from sertk.core.tensors import StoredTensors
+from sertk.features.encoders.log_mel import plain_log_mel
 from sertk.features.encoders.pooling import Layers
 from sertk.nn.precision import product_type
 from sertk.nn.weights import Weights, choose_device
 
 WEIGHTS_FILE = "whisper.safetensors"
-WINDOW, SHIFT = 400, 160
 FRAMES_PER_PADDING_KEY = 32
 
 
 class Whisper:
-    def __init__(self, directory: Path, layers: int) -> None:
-        self._device, self._layers = choose_device(), layers
+    def __init__(self, directory: Path, layers: int, plain: bool = False) -> None:
+        """`plain` keeps it on the CPU and in single precision."""
+        self._device, self._layers = torch.device("cpu") if plain else choose_device(), layers
         stored = StoredTensors(directory / WEIGHTS_FILE)
+        self.mel_filters = stored["mel_filters"]
         self._weights: Weights = stored.converted(lambda a: torch.from_numpy(a).to(self._device))
-        self._product_type = product_type(self._device, len(self._weights["conv1.bias"]))
+        width = len(self._weights["conv1.bias"])
+        self._product_type = torch.float32 if plain else product_type(self._device, width)
         for name, weight in self._weights.items():
-            if "_proj." in name or ".fc" in name:
+            if name.startswith("conv") and weight.ndim == 3:
+                self._weights[name] = weight.transpose(1, 2).flatten(1)
+            elif "_proj." in name or ".fc" in name:
                 self._weights[name] = weight.to(self._product_type)
 
     def __call__(self, samples: torch.Tensor) -> Layers:
-        states = self._embed(samples.to(self._device))
+        return self.encode(torch.from_numpy(plain_log_mel(samples.numpy(), self.mel_filters)))
+
+    def encode(self, log_mel: torch.Tensor) -> Layers:
+        states = self._embed(log_mel.to(self._device))
         for number in range(self._layers):
             layer = f"layers.{number}"
             states = states + self._attend(layer, self._norm(f"{layer}.self_attn", states))
@@ -40,31 +48,29 @@ class Whisper:
             states = states + self._linear(f"{layer}.fc2", activations)
             yield states, activations
 
-    def _embed(self, samples: torch.Tensor) -> torch.Tensor:
-        window = torch.hann_window(WINDOW, device=self._device)
-        spectra = torch.stft(samples, WINDOW, SHIFT, window=window, return_complex=True)[:, :-1]
-        mel = (self._weights["mel_filters"] @ spectra.abs().square()).clamp(min=1e-10).log10()
-        maps = (torch.maximum(mel, mel.max() - 8) + 4) / 4
+    def _embed(self, frames: torch.Tensor) -> torch.Tensor:
+        """The two convolutions, as matrix products, which can be quantised."""
         for name, stride in ("conv1", 1), ("conv2", 2):
-            maps = functional.gelu(functional.conv1d(maps, *self._pair(name), stride, padding=1))
-        return (maps.T + self._weights["embed_positions.weight"][: maps.shape[1]]).contiguous()
+            padded = functional.pad(frames, (0, 0, 1, 1))
+            taps = torch.cat([padded[:-2:stride], padded[1:-1:stride], padded[2::stride]], dim=1)
+            frames = functional.gelu(functional.linear(taps, *self._pair(name)))
+        return frames + self._weights["embed_positions.weight"][: frames.shape[0]]
 
     def _attend(self, layer: str, states: torch.Tensor) -> torch.Tensor:
         stored_keys, stored_values = self._weights[f"{layer}.padding"]  # head, key, channel
-        heads, stored, _ = stored_keys.shape
+        heads, stored, channels = stored_keys.shape
         queries, keys, values = (
             self._linear(f"{layer}.self_attn.{name}_proj", states)
-            .view(len(states), heads, -1)
+            .view(-1, heads, channels)
             .transpose(0, 1)
             for name in "qkv"
         )
-        bias = states.new_zeros(1, stored + len(states))
-        bias[:, :stored] = math.log(FRAMES_PER_PADDING_KEY)
+        stored_bias = states.new_full((1, stored), math.log(FRAMES_PER_PADDING_KEY))
         attended = functional.scaled_dot_product_attention(
             queries[None],
             torch.cat([stored_keys, keys], dim=1)[None],
             torch.cat([stored_values, values], dim=1)[None],
-            bias,
+            functional.pad(stored_bias, (0, states.shape[0])),
         )
         return self._linear(f"{layer}.self_attn.out_proj", attended[0].transpose(0, 1).flatten(1))
 

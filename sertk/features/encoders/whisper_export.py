@@ -25,7 +25,10 @@ def tiny_shape() -> Any:
 
 def export(name: str | None, layers: int, directory: Path) -> None:
     torch.manual_seed(0)
-    model = pretrained_network(WhisperModel, name) if name else WhisperModel(tiny_shape()).eval()
+    if name:
+        model = pretrained_network(WhisperModel, name, encoder_layers=layers, decoder_layers=0)
+    else:
+        model = WhisperModel(tiny_shape()).eval()
     encoder = model.encoder
     del encoder.layers[layers:]
     extractor = WhisperFeatureExtractor(encoder.config.num_mel_bins)

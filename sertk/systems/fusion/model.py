@@ -12,6 +12,7 @@ from sertk.core.errors import UserError
 from sertk.core.settings import FusionMember
 from sertk.evaluation.predictions import DECIMALS
 from sertk.features.front_ends import SAMPLE_RATE
+from sertk.nn.dnn import softmax
 from sertk.systems.emotion import EmotionModel, load_emotion_model
 from sertk.systems.model_directory import read_card
 
@@ -39,9 +40,7 @@ def fuse(weights: Weights, ask: Callable[[FusionMember], Doubles], label_count: 
     total = sum(
         (w * log_scores(ask(name)) for name, w in weights.items() if w), np.zeros(label_count)
     )
-    ratios = np.exp(total - total.max())
-    probabilities: Doubles = ratios / ratios.sum()
-    return probabilities
+    return softmax(total)
 
 
 @dataclass(frozen=True)

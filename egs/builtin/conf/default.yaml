@@ -1,0 +1,2 @@
+corpus:
+  labels: [angry, happy, neutral, sad]

@@ -1,0 +1,112 @@
+"""Turns a pretrained Whisper into the files of the portable front end."""
+
+import hashlib
+import logging
+import tempfile
+import warnings
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from filelock import FileLock
+
+from sertk.core.errors import UserError
+from sertk.core.files import write_json
+from sertk.core.outputs import build
+from sertk.core.settings import EncoderSettings
+from sertk.core.tensors import StoredTensors, write_tensors
+from sertk.features.encoders.directory import export_encoder
+from sertk.features.encoders.portable import FILTERS_FILE, GRAPH_FILE, SHAPE_FILE, PortableShape
+from sertk.features.encoders.whisper import WEIGHTS_FILE
+
+log = logging.getLogger(__name__)
+
+UNPOOLED_SHARE = 3 / 8
+MOST_STATES = 1500
+
+
+def prepare_portable(settings: EncoderSettings, output: Path) -> None:
+    local = [Path(settings.name)] if Path(settings.name).is_dir() else []
+    origin = [local or settings.name, settings.layers]
+    build(output, lambda partial: _export(settings, partial), inputs=local, settings=origin)
+
+
+def fill_cache(wanted: PortableShape, folder: Path | None, place: Path) -> None:
+    try:
+        place.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(f"{place}.lock").acquire()
+    except OSError as error:
+        raise UserError(
+            f"{place.parent}: {error.strerror}; set SERTK_CACHE to a folder that can be written"
+        ) from None
+    with lock, tempfile.TemporaryDirectory(dir=place.parent, prefix=".") as scratch:
+        if place.is_dir():
+            return  # another process built it meanwhile
+        log.info("preparing %s, once, in %s", wanted.source, place.parent)
+        name, partial = str(folder or wanted.source), Path(scratch, "encoder")
+        partial.mkdir()
+        try:
+            _export(EncoderSettings(name, wanted.layers), partial, wanted)
+        except UserError as error:
+            raise UserError(
+                f"{error}\nThis model needs {wanted.source}. Download it with 'hf download"
+                f" {wanted.source} --local-dir DIR', and pass --encoder DIR or set SERTK_ENCODER"
+            ) from None
+        partial.rename(place)
+
+
+def _export(
+    settings: EncoderSettings, directory: Path, wanted: PortableShape | None = None
+) -> None:
+    described = export_encoder(settings, directory)
+    if described.family != "whisper":
+        raise UserError(f"{settings.name}: is not a Whisper")
+    stored = StoredTensors(directory / WEIGHTS_FILE)
+    sample = stored[f"layers.{described.layers - 1}.fc2.weight"].astype(np.float16)
+    shape = PortableShape(
+        described.source,
+        described.layers,
+        round(UNPOOLED_SHARE * described.layers),
+        described.width,
+        hashlib.sha256(sample.tobytes()).hexdigest()[:16],
+    )
+    if wanted and msgspec.structs.replace(shape, source=wanted.source) != wanted:
+        raise UserError(f"{settings.name}: its weights are not those that the model was trained on")
+    write_tensors(directory / FILTERS_FILE, {"mel_filters": stored["mel_filters"]})
+    bands = len(stored["mel_filters"])
+    del stored
+    _write_graph(directory, shape, bands)
+    write_json(directory / SHAPE_FILE, wanted or shape)
+
+
+def _write_graph(directory: Path, shape: PortableShape, bands: int) -> None:
+    import onnxruntime
+    import torch
+    from onnxruntime.quantization import quantize_dynamic
+
+    from sertk.features.encoders.portable_network import PortableNetwork
+
+    logging.disable(logging.WARNING)
+    with tempfile.TemporaryDirectory(dir=directory) as scratch, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        exported, folded = Path(scratch, "exported.onnx"), Path(scratch, "folded.onnx")
+        states = torch.export.Dim("states", max=MOST_STATES)
+        torch.onnx.export(
+            PortableNetwork(directory, shape, plain=True).eval(),
+            (torch.zeros(20, bands), torch.zeros(10)),
+            exported,
+            dynamic_shapes=({0: 2 * states}, {0: states}),
+            dynamo=True,
+            opset_version=20,
+            verbose=False,
+        )
+        # Only once the weights' transposes are folded can the quantiser see that they are fixed.
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.optimized_model_filepath = str(folded)
+        onnxruntime.InferenceSession(exported, options, ["CPUExecutionProvider"])
+        # Seven-bit weights cannot overflow on processors with no VNNI, so all give the same sums.
+        quantize_dynamic(
+            folded, directory / GRAPH_FILE, ["MatMul"], per_channel=True, reduce_range=True
+        )
+    logging.disable(logging.NOTSET)

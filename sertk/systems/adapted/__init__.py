@@ -1,0 +1,1 @@
+"""Any emotion model, corrected from a few labelled clips of a new domain."""

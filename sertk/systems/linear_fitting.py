@@ -1,0 +1,51 @@
+"""Fits the head of a system that turns a clip into one vector."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import numpy as np
+
+from sertk.core.arrays import Doubles, Floats
+from sertk.core.parallel import ordered_map, progress
+from sertk.core.tensors import write_tensors
+from sertk.corpora.folds import Member
+from sertk.features.directory import dumped_speeds, read_features, speed_key
+from sertk.nn.ridge import Block, fit_ridge
+from sertk.systems.linear import HEAD_FILE
+from sertk.systems.training import Job
+
+
+def fit_head_on_features(
+    job: Job, describe: Callable[[Floats], Floats], blocks: Sequence[Block], habit: float = 0
+) -> dict[str, Doubles]:
+    """The training clips' copies at other speeds, if they were dumped, train too."""
+    rows = {
+        speed_key(member.id, speed): member
+        for speed in dumped_speeds(job.features)
+        for member in job.fold.part("train")
+    }
+    names = rows.keys() | {member.id for member in job.fold.members}
+    vectors = ordered_map(lambda c: (c[0], describe(c[1])), read_features(job.features, names))
+    return fit_head(job, rows, progress(vectors, "vectors", len(names)), blocks, habit)
+
+
+def fit_head(
+    job: Job,
+    training: Mapping[str, Member],
+    vectors: Iterable[tuple[str, Floats]],
+    blocks: Sequence[Block],
+    habit: float = 0,
+) -> dict[str, Doubles]:
+    """`vectors` holds those of `training` and of the fold's other clips, in any order."""
+    rows, labels = {name: row for row, name in enumerate(training)}, job.fold.labels
+    matrix = np.empty((len(rows), sum(block.size for block in blocks)), np.float32)
+    others = {}
+    for name, vector in vectors:
+        if name in rows:
+            matrix[rows[name]] = vector
+        else:
+            others[name] = vector
+    classes = np.array([labels.index(member.label) for member in training.values()])
+    speakers = [member.speaker for member in training.values()]
+    head, held_out = fit_ridge(matrix, classes, speakers, blocks, habit)
+    write_tensors(job.directory / HEAD_FILE, head.tensors())
+    return dict(zip(rows, held_out)) | {name: head.probabilities(v) for name, v in others.items()}

@@ -1,0 +1,1 @@
+"""The built-in model's system: a linear head that is made to carry over to other corpora."""

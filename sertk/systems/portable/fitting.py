@@ -1,0 +1,112 @@
+"""Trains the portable head on several corpora, each of which in turn judges the others."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from sertk.core.arrays import Doubles
+from sertk.core.errors import UserError
+from sertk.core.files import read_json, write_text
+from sertk.core.outputs import build
+from sertk.core.tables import align, write_table
+from sertk.core.tensors import write_tensors
+from sertk.corpora.corpus import Utterance
+from sertk.corpora.manifests import read_summary, read_utterances
+from sertk.evaluation.metrics import calibration_error, confusion_matrix, summarise
+from sertk.features.directory import (
+    count_features,
+    degraded_key,
+    read_feature_settings,
+    read_features,
+)
+from sertk.features.encoders.portable import SHAPE_FILE, PortableShape
+from sertk.features.front_ends import FixedFrontEnd, fixed_front_end
+from sertk.nn.ridge import Block, column_scales, fit_ridge
+from sertk.systems.emotion import write_heard
+from sertk.systems.encoder import SPEAKER_HABIT
+from sertk.systems.linear import HEAD_FILE
+from sertk.systems.model_directory import write_card
+
+
+class Row(NamedTuple):
+    corpus: int
+    key: str
+    utterance: Utterance
+
+
+def train_portable(corpora: Sequence[tuple[Path, Path]], encoder: Path, output: Path) -> None:
+    """`corpora` pairs each prepared corpus with its features."""
+    if len(corpora) < 2:
+        raise UserError("give two corpora or more: the head is judged on one that it never heard")
+
+    def make(partial: Path) -> None:
+        shape = read_json(encoder / SHAPE_FILE, PortableShape)
+        rows = [row for n, own in enumerate(corpora) for row in _rows(n, *own, encoder)]
+        labels = _shared_labels(rows, corpora)
+        layers, columns = next(read_features(corpora[0][1]))[1].shape
+        vectors = np.empty((len(rows), layers * columns), np.float32)
+        places = {(row.corpus, row.key): place for place, row in enumerate(rows)}
+        for number, (_, features) in enumerate(corpora):
+            for key, matrix in read_features(features, [k for n, k in places if n == number]):
+                vectors[places[number, key]] = matrix.ravel()
+        blocks = [Block(size, 1, True) for size in (shape.width, columns - shape.width)] * layers
+        scale = column_scales(vectors.var(axis=0), blocks)
+        classes = np.array([labels.index(row.utterance.label) for row in rows])
+        speakers = [f"{row.corpus} {row.utterance.speaker}" for row in rows]
+        sources = np.array([row.corpus for row in rows])
+        head, held_out = fit_ridge(vectors, classes, speakers, blocks, SPEAKER_HABIT, sources)
+        write_tensors(partial / HEAD_FILE, {**head.tensors(), "scale": scale})
+        write_card(partial, "portable", labels, shape)
+        write_heard(partial, {row.utterance.audio_hash for row in rows})
+        names = [read_summary(corpus).name for corpus, _ in corpora]
+        _write_transfer(partial, rows, names, labels, held_out)
+
+    build(output, make, inputs=[encoder, *itertools.chain(*corpora)], settings=None)
+
+
+def _rows(number: int, corpus: Path, features: Path, encoder: Path) -> Iterator[Row]:
+    if read_feature_settings(features, FixedFrontEnd) != fixed_front_end("portable", encoder):
+        raise UserError(f"{features}: not dumped with --kind portable, or by another encoder")
+    utterances = read_utterances(corpus)
+    copies = range(1, count_features(features) // len(utterances))
+    for own in utterances:
+        for key in [own.id, *(degraded_key(own.id, copy) for copy in copies)]:
+            yield Row(number, key, own)
+
+
+def _shared_labels(rows: Sequence[Row], corpora: Sequence[tuple[Path, Path]]) -> list[str]:
+    labels = {row.utterance.label for row in rows}
+    for number, (corpus, _) in enumerate(corpora):
+        if lacking := labels - {row.utterance.label for row in rows if row.corpus == number}:
+            raise UserError(f"{corpus}: has no '{min(lacking)}'; set corpus.labels to shared ones")
+    return sorted(labels)
+
+
+def _write_transfer(
+    directory: Path, rows: Sequence[Row], names: Sequence[str], labels: list[str], held_out: Doubles
+) -> None:
+    """Each corpus's scores under a head that was trained on the others alone."""
+    table = []
+    for (number, name), degraded in itertools.product(enumerate(names), (False, True)):
+        own = [
+            place
+            for place, row in enumerate(rows)
+            if row.corpus == number and (row.key != row.utterance.id) == degraded
+        ]
+        if own:
+            classes = np.array([labels.index(rows[place].utterance.label) for place in own])
+            pairs = zip(classes.tolist(), held_out[own].argmax(axis=1).tolist())
+            ua = summarise(confusion_matrix(pairs, range(len(labels))))["ua"]
+            error = calibration_error(held_out[own], classes)
+            table.append([name + ", degraded" * degraded, len(own), f"{ua:.1f}", f"{error:.3f}"])
+    header = ["held-out corpus", "n", "UA", "calibration error"]
+    write_text(directory / "transfer.txt", align([header, *table]) + "\n")
+    clean = [(row, odds) for row, odds in zip(rows, held_out) if row.key == row.utterance.id]
+    write_table(
+        directory / "transfer.tsv",
+        ["corpus", "id", "speaker", "reference", *labels],
+        ([names[n], key, u.speaker, u.label, *odds.round(6)] for (n, key, u), odds in clean),
+    )

@@ -1,0 +1,30 @@
+"""A finished portable model. It holds only its head, and borrows the encoder."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sertk.core.arrays import Floats
+from sertk.core.errors import UserError
+from sertk.core.tensors import StoredTensors
+from sertk.features.encoders.portable import PortableEncoder, PortableShape, cached_encoder
+from sertk.nn.dnn import Dnn
+from sertk.systems.linear import HEAD_FILE, LinearModel
+from sertk.systems.model_directory import read_card
+
+
+@dataclass(frozen=True)
+class PortableModel(LinearModel):
+    scale: Floats = field(kw_only=True)  # makes the vector's columns comparable, for adaptation
+
+
+def load(directory: Path, encoder: Path | None) -> PortableModel:
+    card, stored = read_card(directory, PortableShape), StoredTensors(directory / HEAD_FILE)
+    if stored["weight1"].shape != (len(set(card.labels)), len(stored["scale"])):
+        raise UserError(f"{directory}: damaged: its parts do not fit together")
+    encode = PortableEncoder(cached_encoder(card.front_end, encoder))
+    return PortableModel(
+        card.labels,
+        lambda samples, _: encode(samples).ravel(),
+        Dnn.from_tensors(stored),
+        scale=stored["scale"],
+    )
