@@ -5,17 +5,22 @@ import hashlib
 import logging
 import os
 import shutil
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import msgspec
 
 from sertk import __version__
+from sertk.core import disks
 from sertk.core.errors import UserError
 from sertk.core.files import read_json, write_json
+from sertk.core.locks import locked
+from sertk.core.ranks import own_rank
 
 log = logging.getLogger(__name__)
 RECORD_NAME = "fingerprint.json"
+CHECK_ONLY = "SERTK_CHECK_ONLY"  # with this variable set, a step that has work to do fails at once
 
 
 class FileRecord(msgspec.Struct):
@@ -41,48 +46,81 @@ def build(
     """Has `make` fill a directory that then becomes `output`, unless `output` is current.
 
     `inputs` are the earlier outputs that `make` reads; `settings` is all else that it depends on.
-    If `resumable`, `make` finds what an unfinished call with the same origin had left.
+    If `resumable`, `make` finds what an unfinished call with the same origin had left. Such a
+    `make` may be a training under torchrun, of which only the first rank's files are kept.
     """
     place = output.resolve()
     inputs = list(inputs)
     require_current(inputs)
     sources = {os.path.relpath(path.resolve(), place): digest(path) for path in inputs}
-    settings_digest = _sha256([__version__, settings])
-    old = _record(place)
-    if old is None and place.exists() and any(place.iterdir()):
-        raise UserError(f"{output}: holds files that sertk did not write; name another directory")
-    same_origin = old and (old.settings, old.inputs) == (settings_digest, sources)
-    if old and same_origin and not _altered(place, old):
-        log.info("%s is up to date", output)
+    made_by = os.environ.get("SERTK_STAGE", "the command that made it")
+    wanted = Record(made_by, _sha256([__version__, settings]), sources, {})
+    if _is_current(output, wanted):
+        return
+    if os.environ.get(CHECK_ONLY):
+        sys.exit(os.EX_TEMPFAIL)
+    if resumable and own_rank().number:
+        import tempfile
+
+        logging.getLogger("sertk").setLevel(logging.ERROR)
+        with tempfile.TemporaryDirectory() as scratch:
+            make(Path(scratch))
         return
 
     partial, retired = (place.with_name(f".{place.name}.{end}") for end in ("partial", "old"))
-    origin = partial / f".origin-{_sha256([settings_digest, sources])}"
+    with locked(place):
+        _undo_half_a_swap(place, partial, retired)
+        if _is_current(output, wanted):
+            return
+        try:
+            _fill(partial, make, wanted, resumable)
+            if old := _record(place):
+                _keep_users_files(place, old, partial)
+                shutil.rmtree(retired, ignore_errors=True)
+                place.rename(retired)
+            partial.replace(place)
+        except Exception as error:
+            if disks.is_full(place.parent, error):
+                raise UserError(f"{output}: not written, as {disks.FULL}") from error
+            raise
+        finally:
+            _undo_half_a_swap(place, partial, retired)
+            if not resumable:
+                shutil.rmtree(partial, ignore_errors=True)
+        shutil.rmtree(retired, ignore_errors=True)
+    log.info("wrote %s", output)
+
+
+def _undo_half_a_swap(place: Path, partial: Path, retired: Path) -> None:
+    """After an end between the two renames, the user's own files are only in the retired copy."""
+    if (partial / RECORD_NAME).exists() and retired.exists() and not place.exists():
+        retired.rename(place)
+
+
+def _is_current(output: Path, wanted: Record) -> bool:
+    old = _record(output)
+    if old is None and output.exists() and any(output.iterdir()):
+        raise UserError(f"{output}: holds files that sertk did not write; name another directory")
+    same_origin = old and (old.settings, old.inputs) == (wanted.settings, wanted.inputs)
+    if old and same_origin and not _altered(output, old):
+        log.info("%s is up to date", output)
+        return True
+    return False
+
+
+def _fill(partial: Path, make: Callable[[Path], object], record: Record, resumable: bool) -> None:
+    origin = partial / f".origin-{_sha256([record.settings, record.inputs])}"
     if not (resumable and origin.exists()):
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(parents=True)
         origin.touch()
-    try:
-        make(partial)
-        for leftover in filter(Path.is_file, list(partial.glob(".*"))):
-            leftover.unlink()
-        files = {
-            path.relative_to(partial).as_posix(): _file_record(path)
-            for path in sorted(partial.rglob("*"))
-            if path.is_file()
-        }
-        made_by = os.environ.get("SERTK_STAGE", "the command that made it")
-        write_json(partial / RECORD_NAME, Record(made_by, settings_digest, sources, files))
-        if old:
-            _keep_users_files(place, old, partial)
-            shutil.rmtree(retired, ignore_errors=True)
-            place.rename(retired)
-        partial.replace(place)
-    finally:
-        if not resumable:
-            shutil.rmtree(partial, ignore_errors=True)
-    shutil.rmtree(retired, ignore_errors=True)
-    log.info("wrote %s", output)
+    make(partial)
+    leftovers = set(filter(Path.is_file, partial.glob(".*")))
+    for path in sorted(set(filter(Path.is_file, partial.rglob("*"))) - leftovers):
+        record.files[path.relative_to(partial).as_posix()] = _file_record(path)
+    for leftover in leftovers:  # only now, as a checkpoint among them may hold days of work
+        leftover.unlink()
+    write_json(partial / RECORD_NAME, record)
 
 
 def require_current(outputs: Iterable[Path]) -> None:

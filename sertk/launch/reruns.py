@@ -1,0 +1,37 @@
+"""Finds the jobs that a rerun need not queue, as they would only say that they are up to date."""
+
+import os
+import re
+import subprocess
+
+from sertk.core.parallel import ordered_map
+from sertk.launch.job_script import logged_status
+from sertk.launch.jobs import Job, JobArray
+from sertk.launch.logs import commented, read_tail
+
+PLAIN_COMMAND = re.compile(r"sertk [\w ./=:,+-]+")
+STEP_ENDING = re.compile(r"^sertk [\w-]+: (wrote \S+|\S+ is up to date)\n# Accounting", re.M)
+HEADER_BYTES = 1 << 16
+
+
+def stale_jobs(array: JobArray) -> list[int]:
+    current = ordered_map(lambda number: _is_current(array.job(number)), array.numbers)
+    return [number for number, skip in zip(array.numbers, current) if not skip]
+
+
+def _is_current(job: Job) -> bool:
+    """Asks the command itself, on this machine.
+
+    That is safe only for a step that keeps a fingerprint, which its last log shows.
+    """
+    if not PLAIN_COMMAND.fullmatch(job.command) or logged_status(job.log) != 0:
+        return False
+    with job.log.open(encoding="utf-8", errors="replace") as file:
+        same_command = f"\n{commented(job.command)}\n" in file.read(HEADER_BYTES)
+    if not (same_command and STEP_ENDING.search(read_tail(job.log))):
+        return False
+    from sertk.core.outputs import CHECK_ONLY
+
+    environment = os.environ | {CHECK_ONLY: "1", "OMP_NUM_THREADS": "1"}
+    command = ["bash", "-c", job.command]
+    return not subprocess.run(command, capture_output=True, env=environment, check=False).returncode
