@@ -10,10 +10,9 @@ import numpy as np
 
 from benchmarks.speech import RATE, clips
 from benchmarks.timing import Case, race
+from sertk import Predictor
 from sertk.core.arrays import Floats
 from sertk.corpora.synthesis import write_emotion_corpus, write_wav
-from sertk.inference.prediction import predict_whole
-from sertk.systems.emotion import EmotionModel, load_emotion_model
 
 SECONDS, ROUNDS = 120, 3
 COMPARE_FEATURES = 6373
@@ -33,7 +32,7 @@ def asm_plus_vs_opensmile(audio: Path | None) -> Iterator[Case]:
             write_wav(Path(file), sound.clip(-1, 1))
         times = race(
             lambda: [peer.process_file(file) for file in files],
-            lambda: [predict_whole(model, {}, file) for file in files],
+            lambda: [model.whole(file) for file in files],
             agree=lambda theirs, ours: all(
                 row.size == COMPARE_FEATURES and own.probs for row, own in zip(theirs, ours)
             ),
@@ -47,7 +46,7 @@ def asm_plus_vs_opensmile(audio: Path | None) -> Iterator[Case]:
         yield case("one recording", [np.concatenate(sounds)])
 
 
-def _train_asm_plus(place: Path) -> EmotionModel:
+def _train_asm_plus(place: Path) -> Predictor:
     """Of the default size, on generated speech: what it learned does not change its speed."""
     write_emotion_corpus(place / "audio", speakers=4, takes=4)
     for command in (
@@ -59,4 +58,4 @@ def _train_asm_plus(place: Path) -> EmotionModel:
     ):
         arguments = [sys.executable, "-m", "sertk", *command.split()]
         subprocess.run(arguments, cwd=place, check=True, capture_output=True)
-    return load_emotion_model(place / "model")
+    return Predictor(place / "model")

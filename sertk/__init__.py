@@ -1,3 +1,32 @@
-"""sertk tells how a speaker feels."""
+"""sertk tells how a speaker feels.
+
+>>> predictor = sertk.Predictor()  # doctest: +SKIP
+>>> predictor.timeline("call.wav")  # doctest: +SKIP
+"""
+
+import importlib
+
+TYPE_CHECKING = False  # importing `typing` would slow every command's start
+if TYPE_CHECKING:
+    from sertk.audio.segments import Segment
+    from sertk.core.errors import UserError
+    from sertk.inference.adaptation import adapt
+    from sertk.inference.predictor import Predictor
+    from sertk.inference.stretches import Stretch, Summary, summarise
 
 __version__ = "0.1.0"
+__all__ = ["Predictor", "Segment", "Stretch", "Summary", "UserError", "adapt", "summarise"]
+
+_MODULES = {
+    "Predictor": "inference.predictor",
+    "Segment": "audio.segments",
+    "UserError": "core.errors",
+    "adapt": "inference.adaptation",
+    **dict.fromkeys(["Stretch", "Summary", "summarise"], "inference.stretches"),
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'sertk' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"sertk.{_MODULES[name]}"), name)

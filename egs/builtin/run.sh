@@ -6,7 +6,9 @@ recipe=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 # shellcheck source=egs/common/recipe.sh
 . "$recipe/../common/recipe.sh"
 
-corpus=cremad systems=portable second_corpus=emodb second_corpus_dir='' work_dir=work/builtin
+corpus=cremad systems=portable work_dir=work/builtin
+# shellcheck disable=SC2034
+second_corpus=emodb second_corpus_dir=''
 options+=(second_corpus second_corpus_dir)
 known_systems=(portable)
 recipe_help="Trains the built-in model on two corpora, and scores how it carries from each to the other.

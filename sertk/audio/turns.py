@@ -9,10 +9,10 @@ import numpy as np
 from sertk.audio.decode import Audio, is_silent
 from sertk.audio.resample import Resampler, resample
 from sertk.audio.tape import Tape
-from sertk.audio.voice import FRAME, RATE, VoiceDetector
+from sertk.audio.voice import FRAME, LOOKAHEAD, RATE, VoiceDetector
 from sertk.core.arrays import Floats
 
-FRAME_SECONDS = FRAME / RATE
+FRAME_SECONDS, AHEAD = FRAME / RATE, LOOKAHEAD * FRAME
 BEGINS_ABOVE, GOES_ON_ABOVE = 0.5, 0.35
 # In frames. The detector gives the onset of a tone up to five.
 FEWEST_VOICED, ENDING_PAUSE, MARGIN = 6, 16, 4
@@ -35,11 +35,12 @@ def has_speech(samples: Floats, rate: int) -> bool:
     if is_silent(samples):
         return False
     samples = resample(samples, rate, RATE)
-    padded = np.pad(samples, (0, -len(samples) % FRAME))[None]
-    needed = min(FEWEST_VOICED, padded.size // FRAME // 3)
-    detector, cutter, step = VoiceDetector(1), _Cutter(needed), 3 * FEWEST_VOICED * FRAME
-    for start in range(0, padded.size, step):
-        if list(cutter.hear(detector(padded[:, start : start + step])[0])) or cutter.is_speech:
+    padded = np.pad(samples, (0, -len(samples) % FRAME + AHEAD))[None]
+    cutter = _Cutter(max(1, min(FEWEST_VOICED, len(samples) // FRAME // 3)))
+    detector, step = VoiceDetector(1, np.ptp(samples) / 2), 3 * FEWEST_VOICED * FRAME
+    for start in range(0, len(samples), step):
+        chances = detector(padded[:, start : start + step + AHEAD])[0]
+        if list(cutter.hear(chances)) or cutter.is_speech:
             return True
     return False
 
@@ -55,11 +56,14 @@ def find_turns(blocks: Iterable[Audio]) -> Iterator[Turn]:
     for block in itertools.chain([first], blocks, [None]):
         if block:
             tape.append(block)
-        unheard = np.concatenate([unheard, resampler(block and block.samples)])
+        unheard = np.concatenate([unheard, resampler(block.samples if block else None)])
         if not block:
-            unheard = np.pad(unheard, ((0, -len(unheard) % FRAME + ENDING_PAUSE * FRAME), (0, 0)))
-        frames, unheard = np.split(unheard, [len(unheard) // FRAME * FRAME])
-        for channel, chances in enumerate(detector(frames.T) if len(frames) else ()):
+            unheard = np.pad(unheard, ((0, 2 * ENDING_PAUSE * FRAME + AHEAD), (0, 0)))
+        ready = len(unheard) // FRAME * FRAME - AHEAD
+        if ready <= 0:
+            continue
+        frames, unheard = unheard[: ready + AHEAD], unheard[ready:]
+        for channel, chances in enumerate(detector(frames.T)):
             for span in cutters[channel].hear(chances):
                 start, end = (min(frame * FRAME_SECONDS, tape.seconds) for frame in span)
                 sound = tape.cut(start, end)

@@ -12,9 +12,11 @@ from sertk.core.arrays import Doubles, Floats
 from sertk.core.onnx import open_session
 
 RATE, FRAME, CONTEXT = 16_000, 512, 64
+# The gain falls this many frames before a loud sound. Falling with it would flatten its onset.
+LOOKAHEAD = 12
 
 # Silero misses quiet speech, so each channel is raised towards this peak. All are in decibels.
-WANTED_PEAK, MOST_GAIN = -28.0, 35.0
+WANTED_PEAK, MOST_GAIN = -3.0, 35.0
 FADE_PER_FRAME = 1.0 * FRAME / RATE
 # A frame this far below both another channel and its own recent peak is that channel's leak.
 LEAK_MARGIN = 18.0
@@ -31,20 +33,24 @@ def _silero() -> Any:
 class VoiceDetector:
     """Takes a recording in blocks of whole frames. Where they are cut changes nothing."""
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, known_peak: float = 0.0) -> None:
         self._context = np.zeros((channels, CONTEXT), np.float32)
         self._states = [[np.zeros((1, 1, 128), np.float32)] * 2] * channels
-        self._loudest = np.full((channels, 1), -np.inf)
+        self._loudest = np.full((channels, 1), 20 * np.log10(known_peak + 1e-9))
         self._frames_heard = 0
 
     def __call__(self, block: Floats) -> Floats:
-        """From channel by sample, at RATE, to channel by frame."""
+        """From channel by sample, at RATE, to channel by frame.
+
+        The block's last LOOKAHEAD frames get no answer, and must begin the next block.
+        """
         joined = np.concatenate([self._context, block], axis=1)
-        self._context = joined[:, -CONTEXT:]
+        self._context = joined[:, : -LOOKAHEAD * FRAME][:, -CONTEXT:]
         frames = sliding_window_view(joined, CONTEXT + FRAME, axis=1)[:, ::FRAME]
         frames = frames - frames.mean(axis=2, keepdims=True)
         peaks = 20 * np.log10(np.abs(frames).max(axis=2).astype(float) + 1e-9)
-        recent = self._recent_peaks(peaks)
+        recent = self._recent_peaks(sliding_window_view(peaks, LOOKAHEAD + 1, axis=1).max(axis=2))
+        frames, peaks = frames[:, :-LOOKAHEAD], peaks[:, :-LOOKAHEAD]
         frames *= 10 ** (np.clip(WANTED_PEAK - recent, 0, MOST_GAIN) / 20)[..., None]
         chances = np.zeros(peaks.shape, np.float32)
         for channel, own in enumerate(frames):

@@ -2,62 +2,125 @@
 
 import functools
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
-from sertk.cli.options import PATH, encoding_option, format_option
+from sertk.cli.options import PATH, encoding_option, format_option, paths
+
+FORMS = ("table", "jsonl", "csv", "rttm", "html")
+
+model_option = click.option(
+    "--model", metavar="DIR", help="A model directory, in place of the built-in model."
+)
+whisper_option = click.option(
+    "--encoder", metavar="DIR", help="A copy of the built-in model's Whisper, to use no network."
+)
 
 
 @click.command()
-@click.option("--model", "directory", type=PATH, required=True, help="A model directory.")
-@click.option("--whole", is_flag=True, help="One answer for each file. Required.")
+@model_option
+@whisper_option
+@click.option("--whole", is_flag=True, help="One answer for each file.")
 @click.option(
-    "--text", type=PATH, metavar="FILE", help="Kaldi transcripts, for a model that reads words."
+    "--segments", metavar="FILE", help="Kaldi segments or RTTM, in place of the detector."
 )
-@format_option
+@click.option("--asr", metavar="MODEL", help="Add the words, by a recipe's model or a Whisper.")
+@click.option("--language", default="auto", metavar="CODE", help="For a Whisper, such as en or zh.")
+@click.option("--text", metavar="FILE", help="Or take the words from a Kaldi text file.")
+@click.option("--sentiment", metavar="MODEL", help="Add their sentiment, by a text classifier.")
+@click.option(
+    "--min-confidence",
+    type=click.FloatRange(0, 1),
+    default=0.0,
+    help="Answer 'uncertain' below this probability.",
+)
+@click.option(
+    "--format", "form", type=click.Choice(FORMS), help="By default, --output's suffix, or a table."
+)
+@click.option("--summary", is_flag=True, help="One line for each file and channel.")
+@click.option("--output", "-o", type=PATH, metavar="FILE", help="In place of standard output.")
+@click.option("--raw-rate", type=click.IntRange(2000), help="The input is bare 16-bit samples.")
+@click.option("--raw-channels", type=click.IntRange(1, 64), default=1, help="And has this many.")
+@click.option("--cmd", metavar='"..."', help="Share the work among jobs, launched as by run.pl.")
+@click.option("--nj", type=click.IntRange(1), help="How many jobs; by default, one for each hour.")
+@click.option("--work-dir", type=PATH, metavar="DIR", help="For the jobs' logs and answers.")
 @encoding_option
-@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.argument("inputs", nargs=-1, required=True, metavar="FILE...")
 def predict(
-    directory: Path,
-    whole: bool,
-    text: Path | None,
-    form: str,
-    encoding: str,
-    files: tuple[str, ...],
+    inputs: tuple[str, ...],
+    form: str | None,
+    summary: bool,
+    output: Path | None,
+    raw_rate: int | None,
+    raw_channels: int,
+    cmd: str | None,
+    nj: int | None,
+    work_dir: Path | None,
+    **options: Any,
 ) -> None:
-    """Tell the emotion of recordings, of any rate and common format.
+    """Tell when each side of a recording speaks, and how it sounds.
 
-    A bad file is named and the rest are answered; the exit status is then 1.
+    FILE is a recording of any rate and common format, a folder of them, scp:wav.scp, or - for a
+    live stream. A bad file is named and the rest are answered; the exit status is then 1.
 
     \b
     Example:
-      sertk predict --model work/emodb/exp/asm/model --whole --format jsonl a.wav b.mp3
+      sertk predict call.wav
+      sertk predict --asr openai/whisper-base --output call.html call.wav
+      sertk predict --model work/emodb/exp/asm/model --whole --format jsonl clips/
     """
-    if not whole:
-        raise click.UsageError("pass --whole: sertk gives one answer for each file")
-    from sertk.core.files import read_text
-    from sertk.core.parallel import Survivors
-    from sertk.core.tables import parse_keyed_lines
-    from sertk.inference import formats
-    from sertk.inference.prediction import predict_whole
-    from sertk.systems.emotion import load_emotion_model
-    from sertk.systems.model_directory import read_header
+    is_page = form == "html" or (not form and output and output.suffix.lower().startswith(".htm"))
+    if bool(cmd) != bool(work_dir) or (nj and not cmd) or (cmd and is_page):
+        raise click.UsageError("--cmd and --work-dir go together, with --nj and with no HTML")
+    from sertk.audio.decode import RawFormat
+    from sertk.inference import batches
+    from sertk.inference.recordings import find_recordings
+    from sertk.inference.requests import Request
+    from sertk.report.predictions import write_predictions
 
-    if read_header(directory).system == "words" and not text:
-        raise click.UsageError(f"{directory} hears nothing; give the words with --text")
-    transcripts = parse_keyed_lines(read_text(text, encoding), text) if text else {}
-    model = load_emotion_model(directory)
-    results = Survivors(functools.partial(predict_whole, model, transcripts), files, "files")
-    as_table = form == "table"
-    lines = (
-        formats.emotion_table(results, files, model.labels)
-        if as_table
-        else formats.json_lines(results)
-    )
-    for line in lines:
-        click.echo(line)
-    results.require_all()
+    request = Request(raw=RawFormat(raw_rate, raw_channels) if raw_rate else None, **options)
+    recordings = find_recordings(inputs, request.raw)
+    request.check(recordings)
+    ask = functools.partial(batches.answer_here, request)
+    if cmd and work_dir:
+        ask = functools.partial(
+            batches.answer_in_jobs, request, launcher=cmd, jobs=nj, work=work_dir
+        )
+    write_predictions(request, recordings, ask, form, summary, output)
+
+
+@click.command()
+@paths("shard", "output")
+def predict_shard(shard: Path, output: Path) -> None:
+    """Answer one job's share of the recordings, for predict --cmd.
+
+    \b
+    Example:
+      sertk predict-shard shards/1.json answers/1
+    """
+    from sertk.inference.batches import answer_shard
+
+    answer_shard(shard, output)
+
+
+@click.command()
+@model_option
+@whisper_option
+@encoding_option
+@paths("clips", "output")
+def adapt(model: str | None, encoder: str | None, encoding: str, clips: Path, output: Path) -> None:
+    """Fit a model to your own recordings, from a few labelled clips.
+
+    CLIPS is a folder with a metadata.csv of file_name and label. The labels need not be balanced.
+
+    \b
+    Example:
+      sertk adapt labelled_calls my_model && sertk predict --model my_model call.wav
+    """
+    from sertk.inference.adaptation import adapt
+
+    adapt(clips, output, model=model, encoder=encoder, encoding=encoding)
 
 
 @click.command()
@@ -72,16 +135,15 @@ def sentiment(model: str, form: str, encoding: str, files: tuple[BinaryIO, ...])
     Example:
       sertk sentiment --model work/nlpcc/exp/ernie_bilstm/model --format jsonl reviews.txt
     """
-    from sertk.inference import formats
-    from sertk.inference.sentiment import load_sentiment_model, sentiment_of_lines
+    import msgspec
+
+    from sertk.inference.formats import json_lines, table_lines
+    from sertk.inference.sentiment import Sentiment, load_sentiment_model, sentiment_of_lines
 
     classifier = load_sentiment_model(model)
     for file in files:
         results = sentiment_of_lines(classifier, file, getattr(file, "name", "-"), encoding)
-        as_table = form == "table"
-        for line in (
-            formats.sentiment_table(results, classifier.labels)
-            if as_table
-            else formats.json_lines(results)
-        ):
+        records = map(msgspec.structs.asdict, results)
+        table = table_lines(records, Sentiment.__struct_fields__, {"probs": classifier.labels})
+        for line in table if form == "table" else json_lines(records):
             click.echo(line)

@@ -75,9 +75,7 @@ class Survivors(Generic[T, R]):
         self._failures = 0
 
     def __iter__(self) -> Iterator[R]:
-        # A few items cannot fill the cores, so their own work gets the threads.
-        each = ordered_map if len(self._items) >= 2 * usable_cores() else map
-        results = each(self._attempt, self._items)
+        results = ordered_map(self._attempt, self._items)
         for result in progress(results, self._what, len(self._items)):
             if isinstance(result, UserError):
                 log.error("%s", result)

@@ -1,46 +1,85 @@
 """Results as lines of text, each written as soon as it is known."""
 
+import csv
+import io
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
-import msgspec
+from sertk.core.tables import FORMULA
+from sertk.inference.stretches import NO_SPEECH
 
-from sertk.inference.prediction import NO_SPEECH, Stretch
-from sertk.inference.sentiment import Sentiment
-
-PROBABILITY_WIDTH = len("0.000")
-LINE_NUMBER_WIDTH = 6
-
-
-def json_lines(results: Iterable[msgspec.Struct]) -> Iterator[str]:
-    return (json.dumps(msgspec.structs.asdict(result), ensure_ascii=False) for result in results)
+Record = Mapping[str, Any]
+# The room that each field gets in a table. Numbers stand to the right.
+NUMBER_WIDTHS = {"channel": 1, "start": 8, "end": 8, "stretches": 1, "seconds": 8}
+SENTIMENT_WIDTH, LINE_WIDTH, SEGMENT_WIDTH, SHARE_WIDTH = 9, 6, 12, 5
 
 
-def emotion_table(
-    results: Iterable[Stretch], files: Sequence[str], labels: Sequence[str]
+def json_lines(records: Iterable[Record]) -> Iterator[str]:
+    return (json.dumps(record, ensure_ascii=False) for record in records)
+
+
+def csv_lines(
+    records: Iterable[Record], fields: Sequence[str], labels: Mapping[str, Sequence[str]]
 ) -> Iterator[str]:
-    rows = ((result.file, result.emotion, result.probs) for result in results)
-    return _table(rows, ("file", "emotion"), max(map(len, ["file", *files])), labels)
+    """`labels` spreads some fields over columns. Those of `probs` bear just the label."""
+
+    def line(cells: Iterable[object]) -> str:
+        text = io.StringIO()
+        csv.writer(text).writerow(f"'{c}" if FORMULA.match(str(c).lstrip()) else c for c in cells)
+        return text.getvalue().removesuffix("\r\n")
+
+    columns = _columns(fields, labels)
+    yield line(
+        name if own is None else own if name == "probs" else f"{name}_{own}"
+        for name, own in columns
+    )
+    for record in records:
+        yield line(_value(record, *column) for column in columns)
 
 
-def sentiment_table(results: Iterable[Sentiment], labels: Sequence[str]) -> Iterator[str]:
-    rows = ((str(result.line), result.sentiment or "", result.probs) for result in results)
-    return _table(rows, ("line", "sentiment"), LINE_NUMBER_WIDTH, labels)
-
-
-def _table(
-    rows: Iterable[tuple[str, str, Mapping[str, float]]],
-    headings: tuple[str, str],
-    item_width: int,
-    labels: Sequence[str],
+def table_lines(
+    records: Iterable[Record],
+    fields: Sequence[str],
+    labels: Mapping[str, Sequence[str]],
+    files: Sequence[str] = (),
 ) -> Iterator[str]:
-    answer_width = max(map(len, [headings[1], NO_SPEECH, *labels]))
+    """The widths are set beforehand, so that no line waits for a later one."""
+    columns = _columns(fields, labels)
+    answers = [NO_SPEECH, *(label for own in labels.values() for label in own)]
+    widths = {"file": max(map(len, files), default=0), "emotion": max(map(len, answers))}
+    widths |= {"sentiment": SENTIMENT_WIDTH, "line": LINE_WIDTH, "segment": SEGMENT_WIDTH}
 
-    def line(item: str, answer: str, cells: Iterable[str]) -> str:
-        padded = (c.rjust(max(len(label), PROBABILITY_WIDTH)) for c, label in zip(cells, labels))
-        return "  ".join([item.ljust(item_width), answer.ljust(answer_width), *padded]).rstrip()
+    def cell(value: object, name: str, label: str | None) -> str:
+        text = f"{value:.{3 if label else 2}f}" if isinstance(value, float) else str(value)
+        text = "" if value is None else "".join(c if c.isprintable() else " " for c in text)
+        if label or name in NUMBER_WIDTHS:
+            return text.rjust(max(len(label or name), NUMBER_WIDTHS.get(name, SHARE_WIDTH)))
+        return text.ljust(max(len(name), widths.get(name, 0)))
 
-    for index, (item, answer, probabilities) in enumerate(rows):
+    for index, record in enumerate(records):
         if index == 0:
-            yield line(*headings, labels)
-        yield line(item, answer, (f"{value:.3f}" for value in probabilities.values()))
+            yield "  ".join(cell(label or name, name, label) for name, label in columns).rstrip()
+        yield "  ".join(cell(_value(record, *column), *column) for column in columns).rstrip()
+
+
+def rttm_lines(records: Iterable[Record], keys: Mapping[str, str]) -> Iterator[str]:
+    """The emotion stands as the speaker, and channels count from 1, as RTTM's do."""
+    for own in records:
+        if own["probs"]:
+            times = f"{own['start']:.3f} {own['end'] - own['start']:.3f}"
+            answer = f"{'_'.join(own['emotion'].split())} {max(own['probs'].values()):.3f}"
+            source = f"{keys[own['file']]} {own['channel'] + 1}"
+            yield f"SPEAKER {source} {times} <NA> <NA> {answer} <NA>"
+
+
+def _columns(
+    fields: Sequence[str], labels: Mapping[str, Sequence[str]]
+) -> list[tuple[str, str | None]]:
+    return [(name, label) for name in fields for label in labels.get(name, [None])]
+
+
+def _value(record: Record, name: str, label: str | None) -> object:
+    if label is None:
+        return record[name]
+    return record[name].get(label, 0.0) if record[name] else None

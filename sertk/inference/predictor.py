@@ -148,13 +148,14 @@ class Predictor:
         return _Piece(stretch, samples if has_speech(samples, self._model.sample_rate) else None)
 
     def _mean_of_turns(self, file: str, blocks: Iterator[Audio], text: str | None) -> Stretch:
+        samples = 0
+
         def counted() -> Iterator[Audio]:
             nonlocal samples
             for block in blocks:
                 samples += len(block.samples)
                 yield block
 
-        samples = 0
         turns = sorted(self._judge(_turns(file, counted(), text), False), key=lambda s: s.start)
         if text is None and self._transcriber:
             text = " ".join(turn.text for turn in turns if turn.text)

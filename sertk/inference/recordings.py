@@ -9,7 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -34,6 +34,12 @@ class Recording:
     name: str
     blocks: Callable[[int], Iterator[Audio]]  # at the given rate
     is_live: bool = False
+    entry: str | None = None  # its line in a wav.scp
+
+    @property
+    def key(self) -> str:
+        """A name with no spaces, for Kaldi's tables and RTTM."""
+        return self.name if self.entry else "_".join(Path(self.name).stem.split())
 
 
 def find_recordings(inputs: Iterable[str], raw: RawFormat | None = None) -> list[Recording]:
@@ -45,7 +51,8 @@ def of_file(path: str, raw: RawFormat | None = None) -> Recording:
 
 
 def of_entry(key: str, entry: str, raw: RawFormat | None = None) -> Recording:
-    return _decoded(key, functools.partial(open_entry, entry), raw, source=f"{key}: {entry}")
+    recording = _decoded(key, functools.partial(open_entry, entry), raw, f"{key}: {entry}")
+    return replace(recording, entry=entry)
 
 
 def of_arrays(arrays: Iterable[ArrayLike], rate: int | None, is_live: bool) -> Recording:
@@ -92,14 +99,12 @@ def _decoded(
     def blocks(rate: int) -> Iterator[Audio]:
         try:
             with open_file() as file:
-                yield from decode_blocks(file, None, rate, np.inf if is_live else MAX_HOURS, raw)
+                limit = np.inf if is_live else MAX_HOURS
+                yield from decode_blocks(file, source or name, rate, limit, raw)
         except AudioError as error:
             raise AudioError(source or name, error.cause) from None
 
-    def named(rate: int) -> Iterator[Audio]:
-        return (Audio(source or name, block.samples, rate) for block in blocks(rate))
-
-    return Recording(name, named, is_live)
+    return Recording(name, blocks, is_live)
 
 
 def _failing(name: str, cause: str) -> Recording:

@@ -1,5 +1,7 @@
 """What a page holds. All its strings are plain text, which the template escapes."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 
@@ -17,6 +19,30 @@ class Picture(msgspec.Struct, tag=True):
     sound: str = ""
 
 
+class Mark(msgspec.Struct):
+    channel: int
+    start: float
+    end: float
+    label: str
+    colour: str
+    details: list[str]
+
+
+class Lane(msgspec.Struct):
+    channel: int
+    start: float
+    outline: str  # an SVG path
+    marks: list[Mark]
+
+
+class Timeline(msgspec.Struct, tag=True):
+    sound: str
+    span: float  # the seconds in each lane
+    lanes: list[Lane]
+    marks: list[Mark]
+    legend: dict[str, str]
+
+
 class Section(msgspec.Struct):
     title: str
-    parts: list[Table | Picture]
+    parts: Sequence[Table | Picture | Timeline]

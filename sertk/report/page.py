@@ -1,6 +1,7 @@
-"""Renders sections as one HTML page that needs no other file and runs no script."""
+"""Renders sections as one HTML page that needs no other file."""
 
 import base64
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,8 +13,8 @@ from sertk.report.content import Section
 MEDIA_TYPES = {".svg": "image/svg+xml", ".mp3": "audio/mpeg"}
 
 
-def render(title: str, sections: Sequence[Section], media: Path) -> str:
-    """`media` is the folder of the files that the sections name."""
+def render(title: str, sections: Sequence[Section], media: Path, script: str = "") -> str:
+    """`media` is the folder of the files that the sections name. Only `script` may run."""
 
     def embed(name: str) -> str:
         content = base64.b64encode((media / name).read_bytes()).decode()
@@ -26,4 +27,7 @@ def render(title: str, sections: Sequence[Section], media: Path) -> str:
         lstrip_blocks=True,
     )
     template = environment.get_template("page.html")
-    return template.render(title=title, sections=sections, embed=embed, version=__version__)
+    code = script and Path(__file__).with_name(script).read_text("utf-8")
+    code_hash = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
+    values = {"embed": embed, "version": __version__, "code": code, "code_hash": code_hash}
+    return template.render(title=title, sections=sections, **values)

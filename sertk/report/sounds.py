@@ -3,16 +3,14 @@
 import logging
 from pathlib import Path
 
-import av
-
 from sertk.audio.decode import AudioError, read_audio
 from sertk.core.arrays import Floats
 from sertk.corpora.manifests import read_utterances
 from sertk.features.front_ends import SAMPLE_RATE
+from sertk.report.mp3 import mp3_writer
 
 log = logging.getLogger(__name__)
 LONGEST_SECONDS = 20
-BITS_PER_SECOND = 32_000
 
 
 class Sounds:
@@ -37,14 +35,6 @@ class Sounds:
         if not (self._folder / file).exists():
             if (samples := self.samples(name)) is None:
                 return ""
-            _write_mp3(self._folder / file, samples)
+            with mp3_writer(self._folder / file, SAMPLE_RATE) as write:
+                write(samples)
         return file
-
-
-def _write_mp3(path: Path, samples: Floats) -> None:
-    path.parent.mkdir(exist_ok=True)
-    frame = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
-    frame.sample_rate = SAMPLE_RATE
-    with path.open("wb") as file, av.open(file, "w", "mp3") as container:
-        stream = container.add_stream("mp3", SAMPLE_RATE, layout="mono", bit_rate=BITS_PER_SECOND)
-        container.mux(stream.encode(frame) + stream.encode(None))

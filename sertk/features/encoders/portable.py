@@ -49,11 +49,15 @@ class PortableEncoder:
         return mean
 
 
-def cached_encoder(shape: PortableShape, folder: Path | None) -> Path:
-    """`folder` holds the Whisper, in place of the Hugging Face hub."""
+def cache_place(shape: PortableShape) -> Path:
     home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     cache = Path(os.environ.get("SERTK_CACHE") or Path(home, "sertk"))
-    place = cache / f"{shape.weights}-{shape.unpooled_layers}-v{GRAPH_VERSION}"
+    return cache / f"{shape.weights}-{shape.unpooled_layers}-v{GRAPH_VERSION}"
+
+
+def cached_encoder(shape: PortableShape, folder: Path | None) -> Path:
+    """`folder` holds the Whisper, in place of the Hugging Face hub."""
+    place = cache_place(shape)
     folder = folder or (Path(name) if (name := os.environ.get("SERTK_ENCODER")) else None)
     if folder and not folder.is_dir():
         raise UserError(f"{folder}: no such directory; it should hold {shape.source}")

@@ -1,0 +1,146 @@
+"""Answers many recordings, here or as an array of jobs, going on past the bad ones."""
+
+import contextlib
+import logging
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import av
+import msgspec
+import numpy as np
+
+import sertk
+from sertk.audio.decode import OPEN_OPTIONS
+from sertk.core.errors import UserError
+from sertk.core.files import read_json, write_json, write_text
+from sertk.core.outputs import build, digest, stamp
+from sertk.core.parallel import ordered_map, progress, usable_cores
+from sertk.inference import recordings as sources
+from sertk.inference.recordings import Recording
+from sertk.inference.requests import Request
+from sertk.inference.stretches import Stretch
+from sertk.systems.emotion import BUILT_IN
+
+log = logging.getLogger(__name__)
+
+SECONDS_PER_JOB, MAX_JOBS = 3600, 1000
+ANSWERS_FILE = "answers.json"
+
+
+class Answer(msgspec.Struct):
+    file: str
+    stretches: Iterable[Stretch]
+    failure: str | None = None
+
+
+class _StoredAnswer(Answer):
+    stretches: list[Stretch]
+
+
+class _Shard(msgspec.Struct):
+    directory: str  # where the names are counted from
+    request: Request
+    entries: list[tuple[str, str | None]]  # a file, or a key and its line in a wav.scp
+
+
+def answer_here(request: Request, recordings: Sequence[Recording]) -> Iterator[Answer]:
+    def answer(recording: Recording) -> Answer:
+        try:
+            return Answer(recording.name, request.answer(predictor, recording))
+        except UserError as error:
+            return Answer(recording.name, [], str(error))
+
+    predictor = request.load()
+    # A few recordings cannot fill the cores, so their stretches get the threads.
+    each = ordered_map if len(recordings) >= 2 * usable_cores() else map
+    return progress(each(answer, recordings), "recordings", len(recordings))
+
+
+def answer_in_jobs(
+    request: Request, recordings: Sequence[Recording], launcher: str, jobs: int | None, work: Path
+) -> Iterator[Answer]:
+    """A rerun redoes only the shards that are missing, changed or held a bad recording."""
+    if any(recording.is_live for recording in recordings):
+        raise UserError("standard input cannot be shared among jobs; leave out --cmd")
+    command = shlex.split(launcher) or [""]
+    if not (program := shutil.which(command[0])):
+        raise UserError(f"--cmd: there is no command '{command[0]}'")
+    request.load()  # any download happens here, as a cluster's nodes often have no network
+    shards = _split_by_duration(recordings, jobs)
+    for number, own in enumerate(shards, 1):
+        entries = [(recording.name, recording.entry) for recording in own]
+        write_json(work / f"shards/{number}.json", _Shard(os.getcwd(), request, entries))
+    _write_scripts(work)
+    array = [f"JOB=1:{len(shards)}", "log/predict.JOB.log", "bash", "predict.sh", "JOB"]
+    arguments = [os.path.abspath(program), *command[1:], "--mem", "2G", *array]
+    if subprocess.call(arguments, cwd=work, stdout=sys.__stderr__):
+        raise UserError(f"{work / 'log'}: some jobs failed; the same command redoes only those")
+    for number in range(1, len(shards) + 1):
+        answers = read_json(work / f"answers/{number}" / ANSWERS_FILE, list[_StoredAnswer])
+        if any(answer.failure for answer in answers):
+            shutil.rmtree(work / f"answers/{number}")
+        yield from answers
+
+
+def answer_shard(path: Path, output: Path) -> None:
+    shard, output = read_json(path, _Shard), output.absolute()
+    request = shard.request
+
+    def make(partial: Path) -> None:
+        recordings = [
+            sources.of_entry(name, entry, request.raw)
+            if entry
+            else sources.of_file(name, request.raw)
+            for name, entry in shard.entries
+        ]
+        write_json(partial / ANSWERS_FILE, list(answer_here(request, recordings)))
+
+    with contextlib.chdir(shard.directory):
+        used = (
+            request.model or BUILT_IN,
+            request.asr,
+            request.sentiment,
+            request.segments,
+            request.text,
+        )
+        digests = [digest(Path(name)) for name in used if name and os.path.exists(name)]
+        files = (entry or name for name, entry in shard.entries)
+        stamps = [os.path.isfile(file) and stamp(Path(file)) for file in files]
+        build(output, make, inputs=[], settings=[shard, digests, stamps])
+
+
+def _split_by_duration(recordings: Sequence[Recording], jobs: int | None) -> list[list[Recording]]:
+    """Runs of the list, so that joining them keeps its order."""
+    seconds = np.array(list(ordered_map(_estimated_seconds, recordings)))
+    seconds[seconds <= 0] = seconds[seconds > 0].mean() if (seconds > 0).any() else 60
+    jobs = jobs or min(int(seconds.sum() // SECONDS_PER_JOB) + 1, MAX_JOBS)
+    shards: dict[int, list[Recording]] = {}
+    for recording, middle in zip(recordings, np.cumsum(seconds) - seconds / 2):
+        shards.setdefault(int(jobs * middle / seconds.sum()), []).append(recording)
+    return list(shards.values())
+
+
+def _estimated_seconds(recording: Recording) -> float:
+    """From the header alone, or 0 for a command or a bad file."""
+    try:
+        with (
+            open(recording.entry or recording.name, "rb") as file,
+            av.open(file, "r", options=OPEN_OPTIONS, metadata_errors="ignore") as container,
+        ):
+            return (container.duration or 0) / av.time_base
+    except (OSError, ValueError, av.FFmpegError):
+        return 0
+
+
+def _write_scripts(work: Path) -> None:
+    """The jobs' own command line then holds no name of the user's."""
+    python, package = shlex.quote(sys.executable), shlex.quote(str(Path(sertk.__file__).parents[1]))
+    arguments = 'predict-shard "shards/$1.json" "answers/$1"'
+    write_text(work / "predict.sh", f"PYTHONPATH={package} exec {python} -P -m sertk {arguments}\n")
+    if not (work / "path.sh").exists():
+        write_text(work / "path.sh", "# Kaldi's launchers source this. Add what your jobs need.\n")

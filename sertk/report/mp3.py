@@ -1,0 +1,27 @@
+"""Sound small enough to embed in a page."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import av
+
+from sertk.audio.resample import mono_frame
+from sertk.core.arrays import Floats
+
+RATE, BITS_PER_SECOND = 16_000, 32_000
+
+
+@contextlib.contextmanager
+def mp3_writer(path: Path, rate: int) -> Iterator[Callable[[Floats], None]]:
+    """Yields a function that appends mono samples at `rate`."""
+    path.parent.mkdir(exist_ok=True)
+    with path.open("wb") as file, av.open(file, "w", "mp3") as container:
+        stream = container.add_stream("mp3", RATE, layout="mono", bit_rate=BITS_PER_SECOND)
+
+        def write(samples: Floats) -> None:
+            if len(samples):
+                container.mux(stream.encode(mono_frame(samples, rate)))
+
+        yield write
+        container.mux(stream.encode(None))

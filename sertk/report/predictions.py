@@ -1,0 +1,128 @@
+"""Runs a prediction request, and writes its answers in the chosen form."""
+
+import contextlib
+import logging
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from sertk.core.errors import UserError
+from sertk.core.files import whole_file
+from sertk.inference import formats
+from sertk.inference.batches import Answer
+from sertk.inference.recordings import Recording
+from sertk.inference.requests import Request
+from sertk.inference.stretches import UNCERTAIN, Stretch, Summary, summarise, summary_of
+
+log = logging.getLogger(__name__)
+
+STRETCH_FIELDS = ("file", "channel", "start", "end", "emotion", "probs")
+SUFFIXES = {".jsonl": "jsonl", ".csv": "csv", ".rttm": "rttm", ".html": "html", ".htm": "html"}
+
+
+def write_predictions(
+    request: Request,
+    recordings: Sequence[Recording],
+    ask: Callable[[Sequence[Recording]], Iterable[Answer]],
+    form: str | None,
+    as_summary: bool,
+    output: Path | None,
+) -> None:
+    """Raises at the end if any recording was bad."""
+    form = form or SUFFIXES.get(output.suffix.lower() if output else "", "table")
+    if as_summary and form == "rttm":
+        raise UserError("a summary has no times; choose another --format than rttm")
+    if output:
+        _refuse_overwriting(output, request, recordings)
+    failures = 0
+
+    def survivors(answers: Iterable[Answer]) -> Iterator[Answer]:
+        nonlocal failures
+        for answer in answers:
+            if answer.failure:
+                log.error("%s", answer.failure)
+                failures += 1
+                continue
+            if answer.stretches == [] and not request.segments:
+                log.info("%s: holds no speech", answer.file)
+            yield answer
+        if failures == len(recordings):
+            fail()  # before a good output is replaced with an empty one
+
+    def fail() -> None:
+        raise UserError(f"{failures} of {len(recordings)} files failed")
+
+    if form == "html":
+        from sertk.report.timeline import TimelinePage
+
+        with tempfile.TemporaryDirectory() as media:
+            page = TimelinePage(Path(media), request.labels)
+            write_lines([page.render(survivors(ask(page.listen_to(recordings))))], output)
+    else:
+        answers = survivors(ask(recordings))
+        write_lines(_lines(request, recordings, answers, form, as_summary), output)
+    if failures:
+        fail()
+
+
+def write_lines(lines: Iterable[str], output: Path | None) -> None:
+    """As UTF-8 whatever the locale, with a file's name in the bytes that it came in."""
+    with contextlib.ExitStack() as stack:
+        partial = output and stack.enter_context(whole_file(output))
+        file = stack.enter_context(partial.open("wb")) if partial else sys.stdout.buffer
+        for line in lines:
+            file.write(line.encode("utf-8", "surrogateescape") + b"\n")
+            file.flush()
+
+
+def _lines(
+    request: Request,
+    recordings: Sequence[Recording],
+    answers: Iterable[Answer],
+    form: str,
+    as_summary: bool,
+) -> Iterator[str]:
+    results: Iterable[Stretch | Summary]
+    labels = {"probs": request.labels}
+    if as_summary:
+        results = (
+            summary
+            for answer in answers
+            for summary in summarise(answer.stretches) or [summary_of(answer.file, 0, [])]
+        )
+        fields = list(Summary.__struct_fields__)
+        labels["shares"] = request.labels + [UNCERTAIN] * bool(request.min_confidence)
+    else:
+        results = (stretch for answer in answers for stretch in answer.stretches)
+        fields = [*STRETCH_FIELDS, *request.extra_fields]
+    records = ({name: getattr(result, name) for name in fields} for result in results)
+    if form == "jsonl":
+        return formats.json_lines(records)
+    if form == "rttm":
+        return formats.rttm_lines(records, _unique_keys(recordings))
+    hidden = {"sentiment_probs"}
+    if form == "table":
+        hidden |= (
+            {"probs"} if as_summary else {"channel", "start", "end"} if request.whole else set()
+        )
+    shown = sorted((name for name in fields if name not in hidden), key=lambda name: name == "text")
+    if form == "csv":
+        return formats.csv_lines(records, shown, labels)
+    return formats.table_lines(records, shown, labels, [own.name for own in recordings])
+
+
+def _unique_keys(recordings: Sequence[Recording]) -> dict[str, str]:
+    """Files of one name in several folders keep their paths."""
+    keys = {recording.name: recording.key for recording in recordings}
+    counts = Counter(keys.values())
+    return {name: key if counts[key] == 1 else "_".join(name.split()) for name, key in keys.items()}
+
+
+def _refuse_overwriting(output: Path, request: Request, recordings: Sequence[Recording]) -> None:
+    names = [request.segments, request.text, *(own.entry or own.name for own in recordings)]
+    for name in filter(None, names if output.is_file() else []):
+        with contextlib.suppress(OSError, ValueError):
+            if output.samefile(name):
+                raise UserError(f"{output}: is one of the inputs; name another output")
