@@ -45,6 +45,16 @@ def run(*command, fails=False, env=None, **options):
     return result
 
 
+def capped(*arguments, mebibytes=1024, seconds=20, **options):
+    """The refusal of a command that may take only so much memory and processor time."""
+    limits = f'ulimit -d {mebibytes << 10} -t {seconds}; exec "$@"'
+    one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    command = "bash", "-c", limits, "-", SERTK, *arguments
+    result = run(*command, fails=True, env=one_thread, **options)
+    assert result.returncode == 1
+    return result.stderr
+
+
 def config(directory, **settings):
     path = directory / "settings.yaml"
     path.write_text(json.dumps(settings))

@@ -16,16 +16,16 @@ from sertk.core.arrays import Floats
 from sertk.core.errors import UserError
 
 MIN_SECONDS = 0.1
-MAX_HOURS = 4
+MAX_HOURS = 4  # of a recording that is held whole
+MAX_SAMPLES = MAX_HOURS * 3600 * 48_000 * 2
 # Writers round a segment's end up, and lossy coders pad; neither is missing audio.
 SLACK_SECONDS = 0.1
 SAMPLES_PER_BLOCK, SAMPLES_PER_LIVE_BLOCK = 1 << 16, 1 << 10
 LOWEST_RATE, HIGHEST_RATE = 2_000, 768_000
-OPEN_OPTIONS = {
-    "probesize": "32",
-    "analyzeduration": "0",
-    "protocol_whitelist": "none",  # a playlist must not make FFmpeg open other files or hosts
-}
+LONGEST_GAP_SECONDS = 0.25
+AMR_PAUSE_BYTES, AMR_FRAME_SECONDS = 7, 0.02
+NO_OTHER_SOURCES = {"protocol_whitelist": "none"}  # a playlist must not open other files or hosts
+NO_READING_AHEAD = {"probesize": "32", "analyzeduration": "0"}
 
 
 class AudioError(UserError):
@@ -103,7 +103,13 @@ def open_recording(path: Path) -> Iterator[BinaryIO]:
 
 
 def decode_audio(file: BinaryIO, source: object, rate: int | None = None) -> Audio:
-    return Audio.join(list(decode_blocks(file, source, rate, MAX_HOURS)))
+    blocks, count = [], 0
+    for block in decode_blocks(file, source, rate, MAX_HOURS):
+        blocks.append(block)
+        count += block.samples.size
+        if count > MAX_SAMPLES:
+            raise AudioError(source, f"past the limit of {MAX_SAMPLES:,} samples; split it")
+    return Audio.join(blocks)
 
 
 def decode_blocks(
@@ -117,7 +123,9 @@ def decode_blocks(
     if file.seekable() and not raw and (fault := framing_fault(file)):
         raise AudioError(source, fault)
     size = SAMPLES_PER_BLOCK if file.seekable() else SAMPLES_PER_LIVE_BLOCK
-    options = OPEN_OPTIONS | {"max_size": str(size)}
+    options = NO_OTHER_SOURCES | {"max_size": str(size)}
+    if raw or not file.seekable() or _starts_with_its_streams(file):
+        options |= NO_READING_AHEAD
     if raw:
         options |= {"sample_rate": str(raw.rate), "ch_layout": f"{raw.channels}c"}
     form, block = raw and "s16le", None
@@ -126,48 +134,85 @@ def decode_blocks(
             if not container.streams.audio:
                 raise AudioError(source, "holds no audio track")
             resampler = av.AudioResampler("flt", rate=rate, frame_size=size)
-            for frame in itertools.chain(_frames(container, source, max_hours), [None]):
+            frames = _frames(container, source, max_hours, file.seekable())
+            for frame in itertools.chain(frames, [None]):
                 for block in resampler.resample(frame):
                     samples = block.to_ndarray().reshape(block.samples, -1)
                     if not np.isfinite(samples).all():
                         raise AudioError(source, "corrupt: some samples are not finite")
                     yield Audio(source, samples.astype(np.float32, copy=False), block.sample_rate)
-    except (av.FFmpegError, ValueError, OSError) as error:
+    except (av.FFmpegError, ValueError, OSError, IndexError) as error:
         cause = getattr(error, "strerror", error)
         raise AudioError(source, f"corrupt, or not audio: {cause}") from None
     if block is None:
         raise AudioError(source, "empty: it holds no samples")
 
 
+def _starts_with_its_streams(file: BinaryIO) -> bool:
+    """In FLV, MPEG and the like, FFmpeg has to read on before it knows them."""
+    magic = file.read(4)
+    file.seek(0)
+    return magic in (b"RIFF", b"fLaC", b"OggS", b"NIST")
+
+
 def _frames(
-    container: av.container.InputContainer, source: object, max_hours: float
+    container: av.container.InputContainer, source: object, max_hours: float, is_file: bool
 ) -> Iterator[av.AudioFrame]:
     stream, declared = container.streams.audio[0], declared_seconds(container)
-    seconds = reached = 0.0
+    if stream.codec_context is None:
+        raise AudioError(source, "its sound is in a coding that FFmpeg cannot decode")
+    if stream.codec_context.name == "flac":
+        stream.codec_context.options = {"err_detect": "crccheck+explode"}
+    known = _duration(stream) if is_file and container.format.name in ("wav", "ogg") else declared
+    seconds, jitter = 0.0, 0.0
+    due: float | None = None  # when the next frame should start
     for packet in container.demux(stream):
-        # FFmpeg takes the byte that pads an odd GSM file for the start of one more frame.
-        if packet.size == 1 and stream.codec_context.name.startswith("gsm"):
-            continue
-        for frame in packet.decode():
-            assert isinstance(frame, av.AudioFrame)
+        for frame in _decode(packet):
             if not LOWEST_RATE <= frame.sample_rate <= HIGHEST_RATE:
                 raise AudioError(source, f"its rate, {frame.sample_rate} Hz, is not one of sound")
-            seconds += frame.samples / frame.sample_rate
-            reached = max(seconds, (frame.time or 0) + frame.samples / frame.sample_rate)
-            if max(seconds, declared) > max_hours * 3600:
+            # FFmpeg passes over what it cannot parse, which only the time stamps then show.
+            start = due if frame.time is None else frame.time
+            gap = 0 if start is None or due is None else start - due
+            if gap > LONGEST_GAP_SECONDS:
+                raise AudioError(
+                    source,
+                    f"corrupt: {gap:.2f} s are missing at {seconds:.2f} s; to fill"
+                    " that with silence, run: ffmpeg -i FILE -af aresample=async=1 filled.wav",
+                )
+            length = frame.samples / frame.sample_rate
+            seconds, jitter = seconds + length, jitter + gap
+            due = None if start is None else start + length
+            if max(seconds, known) > max_hours * 3600:
                 raise AudioError(source, f"longer than the limit of {max_hours:g} hours; split it")
             frame.pts = None
             yield frame
-    if reached < declared - SLACK_SECONDS:
-        raise AudioError(source, f"truncated: it holds {reached:.2f} s of {declared:.2f} s")
+    if max(seconds, seconds + jitter) < declared - SLACK_SECONDS:
+        raise AudioError(source, f"truncated: it holds {seconds:.2f} s of {declared:.2f} s")
+
+
+def _decode(packet: "av.Packet[av.AudioStream]") -> list[av.AudioFrame]:
+    context = packet.stream.codec_context
+    # FFmpeg takes the byte that pads an odd GSM file for the start of one more frame.
+    if packet.size == 1 and context.name.startswith("gsm"):
+        return []
+    # Nor does it know the frames with which AMR marks a pause.
+    if 0 < packet.size <= AMR_PAUSE_BYTES and context.name in ("amrnb", "amrwb"):
+        zeros = np.zeros((1, round(AMR_FRAME_SECONDS * context.sample_rate)), np.float32)
+        pause = av.AudioFrame.from_ndarray(zeros, "fltp", "mono")
+        pause.sample_rate = context.sample_rate
+        return [pause]
+    return packet.decode()
 
 
 def declared_seconds(container: av.container.InputContainer) -> float:
     """The sound's length as the header states it, or 0 where FFmpeg can only estimate it."""
     stream, form = container.streams.audio[0], container.format.name
-    # An MP3 has a start time only if it has the tag that also counts its frames.
-    if form in ("flac", "aiff") or (form == "mp3" and stream.start_time):
-        return float((stream.duration or 0) * (stream.time_base or 0))
     if form.startswith("matroska") and len(container.streams) == 1:
-        return (container.duration or 0) / av.time_base
-    return 0.0
+        return ((container.duration or 0) - (container.start_time or 0)) / av.time_base
+    # An MP3 has a start time only if it has the tag that also counts its frames.
+    is_stated = form in ("flac", "aiff") or (form == "mp3" and stream.start_time)
+    return _duration(stream) if is_stated else 0.0
+
+
+def _duration(stream: av.AudioStream) -> float:
+    return float((stream.duration or 0) * (stream.time_base or 0))

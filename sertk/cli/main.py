@@ -1,46 +1,68 @@
 """The `sertk` command. Its subcommands import what they need only when they run."""
 
 import importlib
-import logging
-import pkgutil
+import os
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
-from sertk import __version__, cli
-from sertk.core.errors import UserError, describe
+from sertk import __version__
+from sertk.core.errors import UserError, describe, install_advice, suggest
+
+
+def _commands(likeliest: str = "") -> Iterator[click.Command]:
+    """Those of every module beside this one. A module named `likeliest` is imported first."""
+    files = map(os.path.splitext, os.listdir(os.path.dirname(__file__)))
+    modules = [name for name, suffix in files if suffix == ".py" and name.isidentifier()]
+    for module in sorted(modules, key=lambda name: (name != likeliest, name)):
+        for value in vars(importlib.import_module(f"sertk.cli.{module}")).values():
+            if isinstance(value, click.Command) and not isinstance(value, Toolkit):
+                yield value
 
 
 class Toolkit(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted({str(command.name) for command in _commands()})
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        command = next((own for own in _commands(cmd_name) if own.name == cmd_name), None)
+        if command is None and not ctx.resilient_parsing and not cmd_name.startswith("-"):
+            ctx.fail(f"unknown command '{cmd_name}'; {suggest(cmd_name, self.list_commands(ctx))}")
+        return command
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly on this
         except (UserError, OSError) as error:
-            click.echo(f"sertk {ctx.invoked_subcommand}: {describe(error)}", err=True)
-            sys.exit(1)
+            message = describe(error)
+        except ModuleNotFoundError as error:
+            if not (message := install_advice(error)):
+                raise
+        except MemoryError:
+            message = "out of memory; give it more, or shorter recordings"
+        click.echo(f"sertk {ctx.invoked_subcommand}: {message}", err=True)
+        sys.exit(1)
 
 
-@click.group(cls=Toolkit, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group("sertk", cls=Toolkit, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="sertk")
 @click.pass_context
 def main(context: click.Context) -> None:
-    """Tells how a speaker feels. The recipes under egs/ chain these commands.
+    """Tells how a speaker feels. The recipes chain these commands.
 
     \b
-    Example:
-      sertk predict --model work/emodb/exp/asm/model --whole call.wav
+    Examples:
+      sertk predict call.wav
+      sertk recipe iemocap_asm mine && mine/run.sh --corpus demo
     """
+    import logging
+
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter(f"sertk {context.invoked_subcommand}: %(message)s"))
     log = logging.getLogger("sertk")
     log.handlers = [handler]
     log.setLevel(logging.INFO)
-
-
-for module in pkgutil.iter_modules(cli.__path__, "sertk.cli."):
-    for command in vars(importlib.import_module(module.name)).values():
-        if isinstance(command, click.Command) and command is not main:
-            main.add_command(command)

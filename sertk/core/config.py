@@ -1,6 +1,7 @@
 """Lays YAML files over the default settings."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,14 @@ from sertk.core.files import read_text
 from sertk.core.settings import Section, Settings
 
 MAX_CONFIG_BYTES = 1 << 20
+MAX_VALUES = 200_000
 SWITCH_WORDS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
+YAML_ADVICE = {
+    "'\\t'": "; indent with spaces, not tabs",
+    "escape": "; write a path with / or in single quotes",
+}
+PASTED_SPACES = re.compile(r"^[ \xa0]+|(?<=:)\xa0", re.MULTILINE)  # as from a web page
+DECIMAL_COMMA = re.compile(r"0,\d+|\d+,(?!\d{3}$)\d+")  # 1,000 could be either
 
 
 class TextLoader(yaml.BaseLoader):
@@ -29,6 +37,18 @@ class TextLoader(yaml.BaseLoader):
                 )
             seen.add(key.value)
         return mapping
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        """Aliases of aliases can stand for billions of values, so they are counted first."""
+        waiting, count = [node], 0
+        while waiting:
+            value = waiting.pop().value
+            if isinstance(value, list):
+                count += len(value)
+                waiting += (n for own in value for n in (own if isinstance(own, tuple) else [own]))
+            if count > MAX_VALUES:
+                raise yaml.YAMLError(f"it stands for more than the limit of {MAX_VALUES:,} values")
+        return super().construct_document(node)
 
 
 def load_settings(paths: Iterable[Path] = ()) -> Settings:
@@ -75,11 +95,13 @@ def format_settings(settings: Settings) -> str:
 
 
 def read_yaml(path: Path) -> object:
+    text = PASTED_SPACES.sub(lambda own: " " * len(own[0]), read_text(path, None, MAX_CONFIG_BYTES))
     try:
-        return yaml.load(read_text(path, max_bytes=MAX_CONFIG_BYTES), TextLoader)
+        return yaml.load(text, TextLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise UserError(f"{path}:{line}: not valid YAML: {error.problem}") from None
+        advice = "".join(own for sign, own in YAML_ADVICE.items() if sign in str(error.problem))
+        raise UserError(f"{path}:{line}: not valid YAML: {error.problem}{advice}") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise UserError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
 
@@ -89,9 +111,12 @@ def _overlay(base: Section, changes: object, prefix: str) -> dict[str, object]:
     if not isinstance(changes, dict):
         where = f"under '{prefix[:-1]}'" if prefix else "at the top"
         raise msgspec.ValidationError(f"expected 'name: value' lines {where}")
-    merged = msgspec.structs.asdict(base)
+    merged, given = msgspec.structs.asdict(base), set()
     for spelling, value in changes.items():
         key = spelling.lower().replace("-", "_")
+        if key in given:
+            raise msgspec.ValidationError(f"'{prefix}{key}' is given twice")
+        given.add(key)
         if key not in merged:
             raise msgspec.ValidationError(
                 f"unknown setting '{prefix}{spelling}'; {_suggest_setting(base, key)}"
@@ -101,8 +126,18 @@ def _overlay(base: Section, changes: object, prefix: str) -> dict[str, object]:
             value = _overlay(current, value, f"{prefix}{key}.")
         elif isinstance(current, bool) and isinstance(value, str):
             value = SWITCH_WORDS.get(value.lower(), value)
+        elif isinstance(current, int | float | None) and isinstance(value, str):
+            value = _number(value)
         merged[key] = value
     return merged
+
+
+def _number(text: str) -> str | None:
+    if text in ("", "~"):
+        return None
+    if DECIMAL_COMMA.fullmatch(text):
+        return text.replace(",", ".")
+    return "0" + text if text.startswith(".") else text
 
 
 def _suggest_setting(base: Section, key: str) -> str:

@@ -15,26 +15,39 @@ from sertk.core.errors import UserError
 
 T = TypeVar("T")
 MAX_TEXT_BYTES = 1 << 31
+MAX_LINE = 1_000_000  # characters
 
 
 def read_text(path: Path, encoding: str | None = None, max_bytes: int = MAX_TEXT_BYTES) -> str:
     """`encoding` is given for files whose encoding the user can choose; others are UTF-8."""
+    too_large = UserError(f"{path}: larger than the limit of {max_bytes >> 20} MiB")
     if path.stat().st_size > max_bytes:
-        raise UserError(f"{path}: larger than the limit of {max_bytes >> 20} MiB")
-    with _decoding(path, encoding) as codec:
-        return path.read_text(codec).removeprefix("\ufeff")
+        raise too_large
+    text = io.StringIO()
+    with path.open("rb") as file:
+        for line in _lines(file, path, encoding, MAX_LINE):
+            text.write(line)
+            if text.tell() > max_bytes:  # a pipe has no size
+                raise too_large
+    return text.getvalue()
 
 
 def read_lines(file: BinaryIO, source: object, encoding: str, max_length: int) -> Iterator[str]:
     """A stream's lines, without their ends."""
+    return (line.removesuffix("\n") for line in _lines(file, source, encoding, max_length))
+
+
+def _lines(file: BinaryIO, source: object, encoding: str | None, max_length: int) -> Iterator[str]:
     with _decoding(source, encoding) as codec:
         text = io.TextIOWrapper(file, codec)
         for number, line in enumerate(iter(lambda: text.readline(max_length + 2), ""), 1):
-            line = line.removeprefix("\ufeff").removesuffix("\n")
-            if len(line) > max_length:
+            line = line.removeprefix("\ufeff")  # on any line, as files get joined
+            if len(line.removesuffix("\n")) > max_length:
                 raise UserError(
                     f"{source}:{number}: longer than the limit of {max_length:,} characters"
                 )
+            if "\0" in line:
+                raise UnicodeError(f"line {number} holds a zero byte, as UTF-16 does")
             yield line
 
 
@@ -45,9 +58,10 @@ def _decoding(source: object, encoding: str | None) -> Iterator[str]:
         yield codec
     except LookupError:
         raise UserError(f"{source}: there is no text encoding named '{codec}'") from None
-    except UnicodeError:
+    except UnicodeError as error:
         option = ", or name its encoding with --encoding (such as gbk)" if encoding else ""
-        raise UserError(f"{source}: not {codec} text; save it as UTF-8{option}") from None
+        cause = getattr(error, "reason", error)
+        raise UserError(f"{source}: not {codec} text ({cause}); save it as UTF-8{option}") from None
 
 
 def read_json(path: Path, shape: type[T]) -> T:

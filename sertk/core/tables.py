@@ -1,8 +1,11 @@
 """Tables with a header, as people and spreadsheets save them, and Kaldi's keyed lines."""
 
 import csv
+import functools
 import io
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +15,7 @@ from sertk.core.files import read_text, write_text
 
 SEPARATORS = ",\t;|"
 MAX_LINES_ABOVE_HEADER = 100
+MAX_CELLS = 200_000_000
 # What a spreadsheet would run as a formula, behind any apostrophes that guard it.
 FORMULA = re.compile(r"'*(?![+-]?\d+(\.\d+)?$)[=+\-@]")
 
@@ -22,19 +26,27 @@ class Row:
     cells: dict[str, str]
 
     def __getitem__(self, column: str) -> str:
-        return self.cells.get(column.lower(), "")
+        return self.cells.get(folded(column), "")
+
+
+@functools.lru_cache(1024)
+def folded(name: str) -> str:
+    """Equal for spellings that differ only in case, width, spaces or how accents are stored."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def read_table(path: Path, key_column: str, encoding: str | None = None) -> list[Row]:
     """The rows below the header, which is the first line that has `key_column` as a cell.
 
-    Column names come back in lower case, and cells without outer spaces.
+    Column names come back folded, and cells without outer spaces.
     """
     lines = read_text(path, encoding).split("\n")
     header_index, separator, columns = _find_header(path, lines, key_column)
-    repeated = [name for name in columns if name and columns.count(name) > 1]
+    repeated = [name for name, count in Counter(columns).items() if name and count > 1]
     if repeated:
         raise UserError(f"{path}:{header_index + 1}: two columns are named '{repeated[0]}'")
+    if len(columns) * len(lines) > MAX_CELLS:
+        raise UserError(f"{path}: holds more than the limit of {MAX_CELLS:,} cells")
     rows = []
     for place, cells in _records(path, lines, header_index + 1, separator):
         if any(cells[len(columns) :]):
@@ -82,7 +94,7 @@ def write_keyed_lines(path: Path, table: Iterable[tuple[str, object]]) -> None:
 
 
 def _column_name(cell: str) -> str:
-    return _unguarded(cell).lower()
+    return folded(_unguarded(cell))
 
 
 def _unguarded(cell: str) -> str:

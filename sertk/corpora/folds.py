@@ -9,7 +9,7 @@ import msgspec
 
 from sertk.core.errors import UserError, listing, suggest
 from sertk.core.files import read_json
-from sertk.core.tables import read_table, write_table
+from sertk.core.tables import folded, read_table, write_table
 
 PARTS = ("train", "valid", "test")
 PROTOCOL_NAME = "protocol.json"
@@ -37,9 +37,7 @@ class Fold:
         self.members = list(members)
         self.source = source
         leaks = [
-            *self._on_both_sides(
-                lambda m: m.speaker.casefold(), lambda m: f"speaker '{m.speaker}'"
-            ),
+            *self._on_both_sides(lambda m: folded(m.speaker), lambda m: f"speaker '{m.speaker}'"),
             *self._on_both_sides(lambda m: m.audio or m.id, lambda _: "the same audio"),
         ]
         if leaks:
@@ -59,6 +57,11 @@ class Fold:
 
     def part(self, name: str) -> list[Member]:
         return [member for member in self.members if member.part == name]
+
+    def require_untested(self, clips: Iterable[str], table: Path) -> None:
+        """For a table on which something is about to be chosen."""
+        if leaked := {member.id for member in self.part("test")}.intersection(clips):
+            raise UserError(f"{table}: refused, as '{min(leaked)}' is a test clip of {self.source}")
 
     def _on_both_sides(
         self, key: Callable[[Member], str], name: Callable[[Member], str]

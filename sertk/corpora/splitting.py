@@ -11,6 +11,7 @@ from sertk.core.errors import UserError
 from sertk.core.files import write_json
 from sertk.core.outputs import build
 from sertk.core.settings import FoldSettings
+from sertk.core.tables import folded
 from sertk.corpora.corpus import Utterance
 from sertk.corpora.folds import PROTOCOL_NAME, Fold, Member, Protocol, write_fold
 from sertk.corpora.manifests import by_recording, read_summary, read_utterances
@@ -130,7 +131,7 @@ def _labels(utterances: Sequence[Utterance], source: Path) -> list[str]:
     for utterance in utterances:
         if not utterance.label:
             raise UserError(f"{source}: '{utterance.id}' has no label; add a 'label' column")
-        if utterance.label.lower() in COLUMNS_OF_PREDICTIONS:
+        if folded(utterance.label) in COLUMNS_OF_PREDICTIONS:
             raise UserError(f"{source}: rename the label '{utterance.label}', a column's name")
     return [utterance.label for utterance in utterances]
 
@@ -139,12 +140,12 @@ def _listed_groups(speakers: list[str], settings: FoldSettings) -> list[str]:
     numbers: dict[str, int] = {}
     for number, group in enumerate(settings.groups, 1):
         for speaker in group:
-            if numbers.setdefault(speaker.casefold(), number) != number:
+            if numbers.setdefault(folded(speaker), number) != number:
                 raise UserError(f"folds.groups: speaker '{speaker}' is in two groups")
-    unlisted = sorted({speaker for speaker in speakers if speaker.casefold() not in numbers})
+    unlisted = sorted({speaker for speaker in speakers if folded(speaker) not in numbers})
     if unlisted:
         raise UserError(f"folds.groups: no group holds the speakers {', '.join(unlisted)}")
-    return [str(numbers[speaker.casefold()]) for speaker in speakers]
+    return [str(numbers[folded(speaker)]) for speaker in speakers]
 
 
 def _rotating_folds(names: list[str], groups: list[str], speakers: list[str]) -> Iterator[Parts]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from sertk.core.errors import UserError, listing
 from sertk.core.files import read_text, write_json
 from sertk.core.outputs import build
-from sertk.core.tables import parse_keyed_lines, write_keyed_lines, write_table
+from sertk.core.tables import folded, parse_keyed_lines, write_keyed_lines, write_table
 from sertk.corpora import text_readers
 from sertk.corpora.folds import PARTS, PROTOCOL_NAME, Fold, Member, Protocol, read_fold, write_fold
 from sertk.corpora.readers import find_reader
@@ -69,10 +69,10 @@ def _labelled(texts: Sequence[Text]) -> list[Text]:
     spellings: dict[str, str] = {}
     for text in texts:
         require_within_limit(text.text, text.place)
-        spellings.setdefault(text.label.casefold(), text.label)
+        spellings.setdefault(folded(text.label), text.label)
     if spellings.keys() <= POLARITIES.keys() and not spellings.keys() >= {"-1", "0"}:
         spellings = POLARITIES
-    return [t._replace(label=spellings[t.label.casefold()], text=simplify(t.text)) for t in texts]
+    return [t._replace(label=spellings[folded(t.label)], text=simplify(t.text)) for t in texts]
 
 
 def _with_validation(texts: list[Text], share: float) -> list[Text]:

@@ -47,7 +47,8 @@ def unpack(archive: Path, directory: Path, source: object) -> None:
         for path in progress(inner, "inner archives", len(inner)):
             extract(path, path.parent)
             path.unlink()
-    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError) as error:
+    # zipfile raises RuntimeError for a password, and for a method that it lacks.
+    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError) as error:
         raise UserError(f"{source}: cannot be unpacked: {error}") from None
 
 

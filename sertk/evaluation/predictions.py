@@ -9,7 +9,7 @@ import numpy as np
 from sertk.core.arrays import Doubles
 from sertk.core.errors import UserError
 from sertk.core.outputs import require_current
-from sertk.core.tables import Row, read_table, write_table
+from sertk.core.tables import Row, folded, read_table, write_table
 from sertk.corpora.folds import read_protocol
 
 TEST_TABLE, VALIDATION_TABLE = "predictions.tsv", "validation.tsv"
@@ -43,12 +43,12 @@ def write_predictions(path: Path, labels: Sequence[str], predictions: Iterable[P
 
 
 def read_predictions(path: Path, labels: Sequence[str]) -> list[Prediction]:
-    spellings = {label.casefold(): label for label in labels}
+    spellings = {folded(label): label for label in labels}
     predictions = []
     for row in read_table(path, "predicted"):
         try:
-            reference = spellings[row["reference"].casefold()]
-            predicted = row["predicted"] and spellings[row["predicted"].casefold()]
+            reference = spellings[folded(row["reference"])]
+            predicted = row["predicted"] and spellings[folded(row["predicted"])]
         except KeyError as error:
             raise UserError(f"{row.place}: {error} is none of {', '.join(labels)}") from None
         probabilities = _probabilities(row, labels)

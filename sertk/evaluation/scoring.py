@@ -25,15 +25,14 @@ def score_predictions(folds: Path, table: Path, output: Path) -> Metrics:
 def score_validation(folds: Path, tables: Sequence[Path], output: Path) -> Scores:
     """Pools the folds' validation tables, given in the folds' order."""
     require_current(table.parent for table in tables)
-    labels, pairs = read_protocol(folds).labels, []
+    labels = read_protocol(folds).labels
+    pairs: list[tuple[str, str]] = []
     for number, table in enumerate(tables, 1):
         if not table.exists():
             raise UserError(f"{table}: missing, as fold {number} has too few speakers to validate")
-        tested = {member.id for member in read_fold(folds / f"{number}.tsv").part("test")}
-        for row in read_predictions(table, labels):
-            if row.id in tested:
-                raise UserError(f"{table}: refused, as '{row.id}' is a test clip of fold {number}")
-            pairs.append((row.reference, row.predicted))
+        rows = read_predictions(table, labels)
+        read_fold(folds / f"{number}.tsv").require_untested((row.id for row in rows), table)
+        pairs += ((row.reference, row.predicted) for row in rows)
     result = _scores(metrics.confusion_matrix(pairs, labels))
     write_json(output, result)
     return result

@@ -1,8 +1,11 @@
+import hypothesis
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from sertk.core.config import format_settings, load_settings
 from sertk.core.errors import UserError
-from sertk.core.settings import Settings
+from sertk.core.settings import CorpusSettings, DnnSettings, Settings
 from tests.support import ROOT
 
 
@@ -33,6 +36,41 @@ def test_values_mean_what_their_setting_needs(load):
     assert load(format_settings(settings)) == settings
 
 
+def test_numbers_as_people_type_them(load):
+    settings = load(
+        "dnn:\n\xa0 dropout:\xa00,25\n  weight_decay: .5\n  epochs: 1e2\n  learning_rate: 1.5E-3\n"
+        "folds: {count: 3}",
+        "folds: {count: ~}",
+    )
+    assert settings.dnn == DnnSettings(
+        dropout=0.25, weight_decay=0.5, epochs=100, learning_rate=0.0015
+    )
+    assert settings.folds.count is None
+
+
+PIECES = [*"[]{}:,-?&*!|>'\"#\n\t ", "\n  ", "seed", "dnn", "hidden", "corpus", "labels", "1", "a"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join), st.sampled_from(["", "dnn: "]))
+@hypothesis.settings(max_examples=300)
+def test_any_text_gives_settings_or_a_named_fault(tmp_path_factory, text, start):
+    path = tmp_path_factory.getbasetemp() / "any.yaml"
+    path.write_text(start + text)
+    try:
+        outcome = isinstance(load_settings([path]), Settings)
+    except UserError as error:
+        outcome = str(error).startswith(str(path))
+    assert outcome
+
+
+@given(st.lists(st.text(st.characters(exclude_categories=["Cs"]), max_size=6), max_size=3))
+def test_written_settings_read_back(tmp_path_factory, labels):
+    settings = Settings(corpus=CorpusSettings(labels=tuple(labels)))
+    path = tmp_path_factory.getbasetemp() / "written.yaml"
+    path.write_text(format_settings(settings), "utf-8")
+    assert load_settings([path]) == settings
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -41,7 +79,10 @@ def test_values_mean_what_their_setting_needs(load):
         ("lsa: {svd_share: 80}", "<= 1.0 - at `lsa.svd_share`"),
         ("mfcc: {cepstra: 200}", "200 cepstra need"),
         ("seed: 1\nseed: 2", ":2: not valid YAML: 'seed' is given twice"),
-        ("dnn:\n\tepochs: 2", ":2: not valid YAML"),
+        ("dnn:\n\tepochs: 2", ":2: not valid YAML.*indent with spaces"),
+        ('encoder: {name: "C:\\models"}', "single quotes"),
+        ("dnn:\n  learning_rate: 1,000", "Expected `float`"),
+        ("seed: 1\nSeed: 2", "'seed' is given twice"),
         ("- 1", "name: value"),
         ("seed: &a [*a]", "not valid YAML"),
         ("[" * 5000, "not valid YAML"),

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sertk.core.errors import UserError
+from sertk.core.files import read_text
 from sertk.core.tables import parse_keyed_lines, read_table, write_table
 
 CLEAN = [{"file_name": "a, b.wav", "label": "NA"}, {"file_name": "007.wav", "label": "no"}]
@@ -31,6 +32,7 @@ def test_tables_as_people_save_them_read_alike(text, tmp_path):
         (b"file_name,label,Label\n", "two columns are named 'label'"),
         ("file_name,label\na,高兴\n".encode("gbk"), "--encoding"),
         ("file_name,label\n".encode("utf-16"), "--encoding"),
+        ("file_name,label\n".encode("utf-16-le"), "UTF-16.*--encoding"),
     ],
 )
 def test_an_ambiguous_table_is_refused_with_its_cause(content, message, tmp_path):
@@ -57,6 +59,30 @@ def test_what_is_written_reads_back(tmp_path_factory, rows, name):
     path = tmp_path_factory.mktemp("table") / name
     write_table(path, ["id", "text"], rows)
     assert [(row["id"], row["text"]) for row in read_table(path, "id")] == list(filter(any, rows))
+
+
+@given(st.text("id,;\t|\"' \n\r\ufeff=", max_size=30))
+def test_any_table_gives_rows_or_a_named_fault(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_bytes(f"id{text}".encode())
+    try:
+        outcome = all("id" in row.cells for row in read_table(path, "id"))
+    except UserError as error:
+        outcome = str(error).startswith(str(path))
+    assert outcome
+
+
+@given(
+    st.dictionaries(st.text("a7情=", min_size=1), st.text("a\t 情").map(str.strip), max_size=4),
+    st.sampled_from([" ", "\t", " \t "]),
+    st.sampled_from(["\n", "\r\n", "\r", " \n\n", "\n\ufeff"]),
+)
+def test_keyed_lines_read_alike_however_they_were_saved(tmp_path_factory, table, gap, end):
+    path = tmp_path_factory.getbasetemp() / "text"
+    path.write_bytes(
+        end.join(key + gap + value for key, value in table.items()).encode("utf-8-sig")
+    )
+    assert parse_keyed_lines(read_text(path), path) == table
 
 
 def test_keyed_lines_split_at_a_space_or_tab_and_refuse_repeats():

@@ -3,12 +3,14 @@
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from sertk.core.errors import UserError, suggest
 from sertk.core.settings import CorpusSettings
-from sertk.core.tables import Row, read_table
+from sertk.core.tables import Row, folded, read_table
 from sertk.corpora.corpus import Corpus, Excluded, Finding, Utterance
 from sertk.corpora.layout import audio_files, topmost_files
 
@@ -18,6 +20,7 @@ SPLITS = {
     **dict.fromkeys(["valid", "validation", "val", "dev"], "valid"),
     **dict.fromkeys(["test", "testing", "eval"], "test"),
 }
+HOW_TO_LIST = "save one there as CSV, with the columns file_name, speaker, and label or text"
 NO_SPEAKERS = (
     "has no 'speaker' column. A model that has heard its test speakers scores far higher than it"
     " will on new ones, so add the column. To treat every file as a speaker of its own,"
@@ -26,8 +29,10 @@ NO_SPEAKERS = (
 
 
 def read(directory: Path, settings: CorpusSettings) -> Iterator[Finding]:
-    listed = set()
-    for table, split in _find_tables(directory):
+    tables, listed = _find_tables(directory), set()
+    recordings = audio_files(directory)
+    locate = _locator(recordings)
+    for table, split in tables:
         rows = read_table(table, "file_name", settings.encoding)
         if not rows:
             raise UserError(f"{table}: has no rows below its header")
@@ -35,6 +40,7 @@ def read(directory: Path, settings: CorpusSettings) -> Iterator[Finding]:
             raise UserError(f"{table}: has neither a 'label' nor a 'text' column")
         if "speaker" not in rows[0].cells and not settings.speaker_per_file:
             raise UserError(f"{table}: {NO_SPEAKERS}")
+        _require_one_decimal_mark(rows)
         required = [name for name in ("label", "fold", "split") if any(row[name] for row in rows)]
         required += ["file_name"] if settings.speaker_per_file else ["file_name", "speaker"]
         for row in rows:
@@ -43,9 +49,10 @@ def read(directory: Path, settings: CorpusSettings) -> Iterator[Finding]:
             except ValueError as error:
                 yield UserError(f"{row.place}: {error}")
             else:
+                utterance = replace(utterance, path=locate(utterance.path))
                 listed.add(utterance.path)
                 yield utterance
-    for path in audio_files(directory):
+    for path in recordings:
         if path not in listed:
             yield Excluded(str(path), "not in the metadata")
 
@@ -54,13 +61,40 @@ def _find_tables(directory: Path) -> list[tuple[Path, str]]:
     """The topmost table, or one in each of the folders `train`, `test` and the like."""
     tables = topmost_files(directory, *TABLE_NAMES)
     if not tables:
-        raise UserError(f"{directory}: holds no metadata.csv")
+        above = [path for name in TABLE_NAMES if (path := directory.parent / name).is_file()]
+        advice = f"name the folder above, which has {above[0].name}" if above else HOW_TO_LIST
+        raise UserError(f"{directory}: holds no metadata.csv; {advice}")
     if len(tables) == 1:
         return [(tables[0], "")]
     folders = {path.parent.name.lower() for path in tables}
     if len(folders) < len(tables) or not folders <= SPLITS.keys():
         raise UserError(f"{directory}: holds both {tables[0]} and {tables[1]}; keep or name one")
     return [(path, path.parent.name) for path in tables]
+
+
+def _locator(recordings: list[Path]) -> Callable[[Path], Path]:
+    """Windows and macOS open a name in any case and with accents stored either way. So do we."""
+    alike = defaultdict(list)
+    for path in recordings:
+        alike[folded(str(path))].append(path)
+
+    def locate(path: Path) -> Path:
+        found = alike.get(folded(str(path)), [])
+        return found[0] if len(found) == 1 and not os.path.exists(path) else path
+
+    return locate
+
+
+def _require_one_decimal_mark(rows: list[Row]) -> None:
+    """Beside 0.5, the comma of 1,200 may set off thousands; and likewise the other way round."""
+    times = [(row, row[name]) for row in rows for name in ("start", "end")]
+    marks = {mark for _, cell in times for mark in ".," if mark in cell}
+    for row, cell in times if len(marks) > 1 else []:
+        if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell):
+            raise UserError(
+                f"{row.place}: '{cell}' is ambiguous, as the table's times have both points and"
+                " commas; use one decimal mark, and none between thousands"
+            )
 
 
 def _utterance(
@@ -92,7 +126,7 @@ def _utterance(
         start=start or 0.0,
         end=end,
         channel=None if channel is None else int(channel),
-        fold=row["fold"],
+        fold=re.sub(r"^(\d+)[.,]0$", r"\1", row["fold"]),
         split=SPLITS.get(split, ""),
     )
 
@@ -102,8 +136,8 @@ def _number(row: Row, column: str) -> float | None:
     cell = row[column]
     if not cell:
         return None
-    if re.fullmatch(r"(\d+:){0,2}(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", cell):
-        fields = reversed(cell.replace(",", ".").split(":"))
+    if re.fullmatch(r"(\d+:){0,2}(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", folded(cell)):
+        fields = reversed(folded(cell).replace(",", ".").split(":"))
         value = sum(float(field) * 60.0**power for power, field in enumerate(fields))
         if math.isfinite(value):
             return value

@@ -36,9 +36,9 @@ def train_fusion(
 ) -> None:
     def make(partial: Path) -> None:
         fold = read_fold(fold_file)
-        labels, tested = fold.labels, {member.id for member in fold.part("test")}
+        labels = fold.labels
         members = {_system_of(source.model, labels): source for source in sources}
-        held_out = {name: _held_out(own.held_out, labels, tested) for name, own in members.items()}
+        held_out = {name: _held_out(own.held_out, fold) for name, own in members.items()}
         common = [m for m in fold.members if all(m.id in table for table in held_out.values())]
         sounds = held_out.copy()
         sounds.pop("words", None)
@@ -104,11 +104,10 @@ def _system_of(model: Path, labels: list[str]) -> FusionMember:
     return system
 
 
-def _held_out(source: Path, labels: Sequence[str], tested: set[str]) -> Table:
+def _held_out(source: Path, fold: Fold) -> Table:
     path = source / VALIDATION_TABLE if source.is_dir() else source
-    table = read_probabilities(path, labels) if path.exists() else {}
-    if leaked := tested & table.keys():
-        raise UserError(f"{path}: refused, as it holds the fold's test clip '{min(leaked)}'")
+    table = read_probabilities(path, fold.labels) if path.exists() else {}
+    fold.require_untested(table, path)
     return table
 
 
