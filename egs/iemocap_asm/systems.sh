@@ -27,13 +27,28 @@ add_fusion_members() {
 # Empty where the folds' validation speakers are never trained on; else the name of their copies.
 held() { [[ ! -d data/folds/held ]] || echo held/; }
 
-launch_run() { # RUN LOG_NAME MEMORY, then options of run.pl and the command
-  local range=() run=$1 name=$2 memory=$3 gpu=()
+# Loading the libraries can take longer than a small corpus's fold, so there are no more jobs than
+# can run at once, and each takes its folds in turn.
+fold_jobs() {
+  local count at_once=$nj
+  count=$(folds)
+  [[ -n $at_once || $cmd != "sertk launch" ]] || at_once=$(nproc 2>/dev/null || echo "$count")
+  echo $((${at_once:-count} < count ? ${at_once:-count} : count))
+}
+
+launch_run() { # RUN LOG_NAME MEMORY, then --gpu N if wanted, and commands of sertk joined by --then
+  local run=$1 log=exp/log/$2.${1//\//.}.log memory=$3 range=() jobs
   shift 3
-  [[ $run == all ]] || range=(JOB=1:"$(folds)")
-  [[ $1 != --gpu ]] || { gpu=("$1" "$2") && shift 2; }
-  launch --mem "$memory" ${gpu[@]+"${gpu[@]}"} ${range[@]+"${range[@]}"} \
-    "exp/log/$name.${run//\//.}.log" "$@"
+  if [[ $1 == --gpu ]]; then # a network's training is long enough for a job of its own
+    [[ $run == all ]] || range=(JOB=1:"$(folds)")
+    launch --mem "$memory" "${@:1:2}" ${range[@]+"${range[@]}"} "$log" sertk "${@:3}"
+  elif [[ $run == all ]]; then
+    launch --mem "$memory" "$log" sertk repeat "$@"
+  else
+    jobs=$(fold_jobs)
+    launch --mem "$memory" JOB=1:"$jobs" "$log" \
+      sertk repeat --share JOB/"$jobs" FOLD=1:"$(folds)" "${@//JOB/FOLD}"
+  fi
 }
 
 model_of() { # SYSTEM RUN
@@ -49,38 +64,67 @@ each_asm_run() { # STEP. Validating asm takes units of its own, as its units lea
   [[ $validate_asm == false || -z $(held) ]] || "$1" held/JOB
 }
 
-init_units() {
-  launch_run "$1" init_units 4G \
-    sertk init-units --config exp/config.yaml data/mfcc "data/folds/$1.tsv" "exp/asm/$1/init"
+asm_step() { # STEP RUN: adds the step's command to `steps`
+  local run=exp/asm/$2 fold=data/folds/$2.tsv config=(--config exp/config.yaml)
+  case $1 in
+    init_units) steps+=(--then init-units "${config[@]}" data/mfcc "$fold" "$run/init") ;;
+    train_units) steps+=(--then train-units "${config[@]}" data/mfcc "$run"/{init,units}) ;;
+    decode_units) steps+=(--then decode-units data/mfcc "$run"/{units,decode}) ;;
+    train_lsa) steps+=(--then train-lsa "${config[@]}" "$run/decode" "$fold" "$run/lsa") ;;
+    train_dnn) steps+=(--then train-dnn "${config[@]}" "$run/lsa" "$fold" "$run/dnn") ;;
+    assemble) steps+=(--then assemble-asm "$run"/{units,lsa,dnn} "$(model_of asm "$2")") ;;
+  esac
 }
 
-train_units() {
-  launch_run "$1" train_units 4G \
-    sertk train-units --config exp/config.yaml data/mfcc "exp/asm/$1"/{init,units}
+asm_steps() { # RUN, then the steps that one process takes in turn
+  local run=$1 step steps=()
+  for step in "${@:2}"; do asm_step "$step" "$run"; done
+  launch_run "$run" "$2" 4G "${steps[@]:1}"
 }
 
-decode_units() {
-  launch_run "$1" decode_units 2G sertk decode-units data/mfcc "exp/asm/$1"/{units,decode}
+init_units() { asm_steps "$1" init_units; }
+train_units() { asm_steps "$1" train_units; }
+train_lsa() { asm_steps "$1" train_lsa; }
+train_dnn() { asm_steps "$1" train_dnn assemble; }
+
+decoding_shards() {
+  awk -v size="${SERTK_FRAMES_PER_JOB:-5000000}" '{ frames += $2 }
+    END { count = int((frames - 1) / size) + 1; print (count < 512 ? count : 512) }' \
+    data/mfcc/utt2num_frames
 }
 
-train_lsa() {
-  launch_run "$1" train_lsa 2G \
-    sertk train-lsa --config exp/config.yaml "exp/asm/$1/decode" "data/folds/$1.tsv" "exp/asm/$1/lsa"
+decode_units() { # RUN. A large corpus is cut by duration, and a job decodes its part for each fold.
+  local shards run=exp/asm/${1//JOB/FOLD} name=${1//JOB/folds} range=()
+  shards=$(decoding_shards)
+  if ((shards == 1)); then
+    asm_steps "$1" decode_units
+    return
+  fi
+  [[ $1 == all ]] || range=(FOLD=1:"$(folds)")
+  launch --mem 2G JOB=1:"$shards" "exp/log/decode_shards.${name//\//.}.JOB.log" \
+    sertk repeat ${range[@]+"${range[@]}"} \
+    decode-units --shard JOB/"$shards" data/mfcc "$run"/{units,decode_shards/JOB}
+  expand "$run/decode_shards/JOB" "$shards"
+  sertk repeat ${range[@]+"${range[@]}"} merge-units "${expanded[@]}" "$run/decode"
 }
 
-train_dnn() {
-  launch_run "$1" train_dnn 2G \
-    sertk train-dnn --config exp/config.yaml "exp/asm/$1/lsa" "data/folds/$1.tsv" "exp/asm/$1/dnn"
-  launch_run "$1" assemble_asm 1G \
-    sertk assemble-asm "exp/asm/$1"/{units,lsa,dnn} "$(model_of asm "$1")"
+train_asm() { # RUN
+  if (($(decoding_shards) == 1)); then
+    asm_steps "$1" init_units train_units decode_units train_lsa train_dnn assemble
+  else
+    asm_steps "$1" init_units train_units
+    decode_units "$1"
+    asm_steps "$1" train_lsa train_dnn assemble
+  fi
 }
 
 train_system() { # SYSTEM RUN
-  local system=$1 run=$2 fold=$2 features=data/$1 before=() after=() step
+  local system=$1 run=$2 fold=$2 features before=() after=()
+  features=data/$(features_of "$system")
   case $system in
     asm)
       needs 3 data/mfcc
-      for step in init_units train_units decode_units train_lsa train_dnn; do $step "$run"; done
+      train_asm "$run"
       return
       ;;
     fusion | best)
@@ -88,17 +132,16 @@ train_system() { # SYSTEM RUN
       return
       ;;
     fcn)
-      features=data/spectrogram before=(--gpu 1)
+      before=(--gpu 1)
       [[ $run == all ]] || fold=$(held)$run
       ;;
-    asm_plus) features=data/prosody ;;
     words) features=data/corpus ;;
-    *) after=(--encoder "data/pretrained/$system") ;;
+    encoder | large_encoder) features=data/$system after=(--encoder "data/pretrained/$system") ;;
   esac
   needs 2 data/folds
   needs 3 "$features"
   launch_run "$run" "train_$system" 4G ${before[@]+"${before[@]}"} \
-    sertk train-system --config exp/config.yaml ${after[@]+"${after[@]}"} \
+    train-system --config exp/config.yaml ${after[@]+"${after[@]}"} \
     "$system" "$features" "data/folds/$fold.tsv" "$(model_of "$system" "$run")"
 }
 
@@ -116,15 +159,21 @@ train_fusion() { # SYSTEM RUN
     members+=(--member "$(model_of "$member" "$2")" "$held_out")
   done
   launch_run "$2" "train_$1" 2G \
-    sertk train-fusion "${members[@]}" "$1" data/corpus "data/folds/$2.tsv" "$(model_of "$1" "$2")"
+    train-fusion "${members[@]}" "$1" data/corpus "data/folds/$2.tsv" "$(model_of "$1" "$2")"
 }
 
-stage_of() { # SYSTEM: the stage that leaves its folds' models
-  case $1 in
-    asm) echo 8 ;;
-    fcn) echo 9 ;;
-    asm_plus) echo 10 ;;
-    fusion | best) echo 12 ;;
-    *) echo 11 ;;
-  esac
+stage_file_of() { # SYSTEM: the stage that leaves its folds' models
+  grep -lE "^# systems:.* $1( |\$)" "$recipe"/stages/*.sh | tail -n 1
+}
+
+stage_of() { stage_number "$(stage_file_of "$1")"; }
+
+features_of() { # SYSTEM: the kind that its stage names in a line "# features: KIND"
+  sed -n 's/^# features: //p' "$(stage_file_of "$1")"
+}
+
+wants_features() { # KIND
+  local system
+  for system in "${chosen_systems[@]}"; do [[ $(features_of "$system") != "$1" ]] || return 0; done
+  return 1
 }

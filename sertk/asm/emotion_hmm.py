@@ -3,6 +3,8 @@
 import functools
 import operator
 import warnings
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 from hmmlearn.base import BaseHMM
@@ -35,20 +37,39 @@ class EmotionHmm(BaseHMM):  # type: ignore[misc]
         history = self.monitor_.history
         return len(history) > 1 and bool(history[-1] - history[-2] < self.monitor_.tol)
 
-    def _init(self, frames: Floats, lengths: Integers) -> None:
-        self._check_and_set_n_features(frames)
-        self.monitor_.tol = self.settings.tolerance * len(frames)
+    def fit(self, frames: Floats, lengths: Integers) -> Self:
+        shards = Sequences.of_lengths(frames, lengths).chunks(FRAMES_PER_SHARD)
+        return self.fit_shards(list(shards), len(frames))
+
+    def fit_shards(self, shards: Sequence[Sequences], frame_count: int) -> Self:
+        """hmmlearn's loop is shown only the sample for k-means; each E-step reads the shards."""
+        self._shards = shards
+        self.monitor_.tol = self.settings.tolerance * frame_count
+        super().fit(self._sample(frame_count))
+        return self
+
+    def _sample(self, frame_count: int) -> Floats:
+        size = max(min(frame_count, FRAMES_FOR_KMEANS), self.n_components * self.settings.gaussians)
+        rows = np.random.default_rng(self.seed).choice(frame_count, size, size > frame_count)
+        sample = np.empty((size, len(self.spread)), np.float32)
+        for shard in self._shards:
+            own = (rows >= 0) & (rows < len(shard.frames))
+            sample[own] = shard.frames[rows[own]]
+            rows -= len(shard.frames)
+        return sample
+
+    def _init(self, sample: Floats, lengths: Integers) -> None:
+        self._check_and_set_n_features(sample)
         states = np.eye(self.n_components)
         ring = INITIAL_SELF_LOOP * states + (1 - INITIAL_SELF_LOOP) * np.roll(states, 1, axis=1)
-        self._adopt(Hmm(self._cluster(frames), states[0], ring))
+        self._adopt(Hmm(self._cluster(sample), states[0], ring))
 
     def _compute_log_likelihood(self, frames: Floats) -> Doubles:
         frames = np.require(frames, np.float32, ["C", "W"])
         return self.hmm_.mixtures.log_likelihoods(frames).astype(np.float64)
 
-    def _do_estep(self, frames: Floats, lengths: Integers) -> tuple[Statistics, float]:
-        shards = Sequences.of_lengths(frames, lengths).chunks(FRAMES_PER_SHARD)
-        counted = functools.reduce(operator.add, ordered_map(self.hmm_.expect, shards))
+    def _do_estep(self, sample: Floats, lengths: Integers) -> tuple[Statistics, float]:
+        counted = functools.reduce(operator.add, ordered_map(self.hmm_.expect, self._shards))
         return counted, counted.log_likelihood
 
     def _do_mstep(self, counted: Statistics) -> None:
@@ -61,10 +82,8 @@ class EmotionHmm(BaseHMM):  # type: ignore[misc]
     def _cluster(self, frames: Floats) -> Mixtures:
         """Deals a sample of frames to the states by k-means, and each state's to its Gaussians."""
         states, gaussians = self.n_components, self.settings.gaussians
-        random = np.random.default_rng(self.seed)
-        size = max(min(len(frames), FRAMES_FOR_KMEANS), states * gaussians)
         deviation = np.sqrt(self.spread)
-        sample = frames[random.choice(len(frames), size, replace=size > len(frames))] / deviation
+        sample = frames / deviation
         with threadpool_limits(1), warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # too few distinct frames
             owners = self._kmeans(sample, states).labels_

@@ -1,6 +1,6 @@
 """Many sequences of frames, stacked in one array."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,27 +48,15 @@ class Sequences:
         return Sequences.of_lengths(self.frames.take(rows, axis=0), lengths)
 
 
-def stack_in_shards(
-    utterances: Iterable[tuple[str, Floats]],
-) -> Iterator[tuple[list[str], Sequences]]:
-    """Cuts by size alone, so that sums over shards never depend on the number of jobs."""
-    shard: dict[str, Floats] = {}
-    frames = 0
-    for name, matrix in utterances:
-        shard[name] = matrix
-        frames += len(matrix)
-        if frames >= FRAMES_PER_SHARD:
-            yield list(shard), Sequences.stack(list(shard.values()))
-            shard, frames = {}, 0
-    if shard:
-        yield list(shard), Sequences.stack(list(shard.values()))
-
-
 def pooled_variance(shards: Sequence[Sequences]) -> Doubles:
     """Each dimension's variance over all frames; above zero even for a constant dimension."""
-    chunks = [chunk.frames for shard in shards for chunk in shard.chunks(FRAMES_PER_SHARD)]
-    count = sum(map(len, chunks))
-    mean = sum(chunk.sum(axis=0, dtype=np.float64) for chunk in chunks) / count
-    squares = sum(np.square(chunk - mean).sum(axis=0) for chunk in chunks)
+
+    def chunks() -> Iterator[Floats]:
+        return (chunk.frames for shard in shards for chunk in shard.chunks(FRAMES_PER_SHARD))
+
+    count, total = 0, np.zeros(1)
+    for chunk in chunks():
+        count, total = count + len(chunk), total + chunk.sum(axis=0, dtype=np.float64)
+    squares = sum(np.square(chunk - total / count).sum(axis=0) for chunk in chunks())
     variance: Doubles = np.maximum(squares / count, MIN_VARIANCE)
     return variance

@@ -1,6 +1,8 @@
 """Utterances written as sequences of units."""
 
-from collections.abc import Iterable, Mapping
+import contextlib
+import itertools
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,8 +10,8 @@ import numpy as np
 
 from sertk.core.arrays import Integers
 from sertk.core.errors import UserError
-from sertk.core.files import read_text
-from sertk.core.tables import parse_keyed_lines, write_keyed_lines
+from sertk.core.specifiers import ReadSource, WriteTarget
+from sertk.features.archives import archive_writer, read_table
 
 FILE_NAMES = ("units.txt", "durations.txt")
 
@@ -44,23 +46,42 @@ class Transcript(NamedTuple):
         return list(map(Transcript, np.split(self.units, cuts), np.split(self.durations, cuts)))
 
 
-def write_transcripts(directory: Path, transcripts: Mapping[str, Transcript]) -> None:
+def write_transcripts(directory: Path, transcripts: Iterable[tuple[str, Transcript]]) -> None:
     """Two of Kaldi's text archives of integers."""
-    for field, file_name in enumerate(FILE_NAMES):
-        lines = (
-            (name, " ".join(map(str, transcript[field].tolist())))
-            for name, transcript in transcripts.items()
-        )
-        write_keyed_lines(directory / file_name, lines)
+    units, durations = (WriteTarget.file(directory / name, text=True) for name in FILE_NAMES)
+    write_transcript_tables(units, durations, transcripts)
+
+
+def write_transcript_tables(
+    units: WriteTarget, durations: WriteTarget | None, transcripts: Iterable[tuple[str, Transcript]]
+) -> None:
+    with contextlib.ExitStack() as stack:
+        writers = [stack.enter_context(archive_writer(own)) for own in (units, durations) if own]
+        for name, transcript in transcripts:
+            for write, values in zip(writers, transcript):
+                write(name, values)
 
 
 def read_transcripts(directory: Path) -> dict[str, Transcript]:
-    paths = [directory / name for name in FILE_NAMES]
-    units, durations = (parse_keyed_lines(read_text(path), path) for path in paths)
-    try:
-        return {
-            name: Transcript(*np.array([units[name].split(), durations[name].split()], np.int64))
-            for name in units
-        }
-    except (KeyError, ValueError):
-        raise UserError(f"{directory}: damaged: its units and durations do not match") from None
+    return dict(stream_transcripts(directory))
+
+
+def stream_transcripts(directory: Path) -> Iterator[tuple[str, Transcript]]:
+    return read_transcript_tables(*(ReadSource(str(directory.absolute() / n)) for n in FILE_NAMES))
+
+
+def read_transcript_tables(
+    units: ReadSource, durations: ReadSource
+) -> Iterator[tuple[str, Transcript]]:
+    tables = (read_table(source, "sequence of integers") for source in (units, durations))
+    for (name, own), (timed, frames) in itertools.zip_longest(*tables, fillvalue=("", np.empty(0))):
+        if name != timed or len(own) != len(frames):
+            raise UserError(f"{durations}: does not match {units} at '{name or timed}'")
+        yield name, Transcript(own, frames)
+
+
+def ctm_lines(transcripts: Iterable[tuple[str, Transcript]], frame_seconds: float) -> Iterator[str]:
+    """As Kaldi's ali-to-phones --ctm-output: utterance, channel, start, duration and unit."""
+    for name, own in transcripts:
+        for start, frames, unit in zip(own.starts.tolist(), own.durations.tolist(), own.units):
+            yield f"{name} 1 {start * frame_seconds:.3f} {frames * frame_seconds:.3f} {unit}\n"

@@ -4,6 +4,7 @@ import functools
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -24,24 +25,33 @@ class UnitTraining:
     settled: bool
 
 
+class Transcripts(Protocol):
+    """One for each shard: a list, or `StoredTranscripts`."""
+
+    def __getitem__(self, index: int, /) -> Transcript: ...
+
+    def __setitem__(self, index: int, transcript: Transcript, /) -> None: ...
+
+
 def iterate_units(
     units: Units,
     shards: Sequence[Sequences],
-    transcripts: Sequence[Transcript],
+    transcripts: Transcripts,
     variance_floor: Doubles,
     settings: UnitSettings,
 ) -> tuple[Units, UnitTraining]:
-    """`transcripts` holds the initial transcript of each shard."""
-    frame_count = sum(len(shard.frames) for shard in shards)
+    """`transcripts` starts with each shard's initial one, and is left with its last."""
+
+    def decode_again(index: int) -> tuple[int, int]:
+        old = transcripts[index].frame_units
+        transcripts[index] = new = units.transcribe(shards[index])
+        return int(np.count_nonzero(old != new.frame_units)), len(old)
+
     shares: list[float] = []
     for round_number in range(1, settings.max_rounds + 1):
         for _ in range(settings.baum_welch_passes):
             units = reestimate(units, shards, transcripts, variance_floor)
-        previous, transcripts = transcripts, list(ordered_map(units.transcribe, shards))
-        changed = sum(
-            int(np.count_nonzero(old.frame_units != new.frame_units))
-            for old, new in zip(previous, transcripts)
-        )
+        changed, frame_count = map(sum, zip(*ordered_map(decode_again, range(len(shards)))))
         shares.append(changed / frame_count)
         log.info(
             "round %d of at most %d: %.2f%% of the frames changed unit",
@@ -55,16 +65,16 @@ def iterate_units(
 def reestimate(
     units: Units,
     shards: Sequence[Sequences],
-    transcripts: Sequence[Transcript],
+    transcripts: Transcripts,
     variance_floor: Doubles,
 ) -> Units:
     """One Baum-Welch step of every unit, on the segments that the transcripts give it."""
 
     def count(index: int) -> list[Statistics]:
-        transcript = transcripts[index]
+        speech, transcript = shards[index], transcripts[index]
         starts, durations = transcript.starts, transcript.durations
         return [
-            hmm.expect(shards[index].gather(starts[own], durations[own]))
+            hmm.expect(speech.gather(starts[own], durations[own]))
             for unit, hmm in enumerate(units.hmms)
             for own in [transcript.units == unit]
         ]

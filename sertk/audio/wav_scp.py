@@ -1,8 +1,9 @@
-"""Kaldi's list of recordings, whose entries are files or commands that end in `|`."""
+"""Kaldi's list of recordings, whose entries are files, places in archives, or commands."""
 
 import contextlib
+import io
+import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,25 +11,39 @@ from typing import BinaryIO
 
 from sertk.audio.decode import Audio, AudioError, decode_audio, open_recording
 from sertk.core.errors import UserError
-from sertk.core.files import read_text
+from sertk.core.files import read_lines
+from sertk.core.specifiers import SHELL, ReadSource, read_key, split_offset
 from sertk.core.tables import parse_keyed_lines
 
-READ_FLAGS = {"scp", "s", "cs", "o", "p"}
+MAX_LINE = 1 << 20  # a command that mixes in noises can be long
+MAX_WAVE_BYTES = 1 << 30
+QUOTED_BYTES = 300
 
 
 def read_wav_scp(rspecifier: str) -> tuple[dict[str, str], bool]:
     """The entries by key, and whether the flag `p` permits bad ones."""
-    head, _, name = rspecifier.partition(":")
-    flags = set(head.split(","))
-    if "scp" not in flags or not flags <= READ_FLAGS or not name:
+    source = ReadSource.parse(rspecifier)
+    if not source.is_index:
         raise UserError(f"{rspecifier}: name the recordings as scp:FILE or scp:-")
-    entries = parse_keyed_lines(sys.stdin.read() if name == "-" else read_text(Path(name)), name)
+    with source.open() as stream:
+        text = "\n".join(read_lines(stream, source, "utf-8", MAX_LINE))
+    entries = parse_keyed_lines(text, source)
     if not entries:
-        raise UserError(f"{name}: lists no recordings")
+        raise UserError(f"{source}: lists no recordings")
     for key, entry in entries.items():
         if not entry:
-            raise UserError(f"{name}: '{key}' stands alone; each line is a key and then a file")
-    return entries, "p" in flags
+            raise UserError(f"{source}: '{key}' stands alone; each line is a key and then a file")
+    return entries, source.permissive
+
+
+def read_wave_archive(source: ReadSource) -> Iterator[tuple[str, BinaryIO]]:
+    """What Kaldi's extract-segments and wav-copy write: each key is followed by a WAV file."""
+    with source.open() as stream:
+        try:
+            while key := read_key(stream):
+                yield key, _read_wave(stream, f"{source}: {key}")
+        except ValueError:
+            raise UserError(f"{source}: not an archive of recordings, or damaged") from None
 
 
 def read_entry(entry: str, rate: int) -> Audio:
@@ -37,15 +52,43 @@ def read_entry(entry: str, rate: int) -> Audio:
 
 
 @contextlib.contextmanager
-def open_entry(entry: str) -> Iterator[BinaryIO]:
-    if not entry.endswith("|"):
-        with open_recording(Path(entry)) as file:
-            yield file
+def open_entry(entry: str, directory: Path = Path()) -> Iterator[BinaryIO]:
+    """`directory` is where a command runs, and where a relative path starts."""
+    if entry.endswith("|"):
+        # Through a file, which bounds the memory and lets a format keep its index at the end.
+        with tempfile.TemporaryFile() as output:
+            _run(entry, directory, output)
+            output.seek(0)
+            yield output
         return
-    # Through a file, which bounds the memory and lets a format keep its index at the end.
-    with tempfile.TemporaryFile() as output:
-        command = ["bash", "-o", "pipefail", "-c", entry[:-1]]
-        if status := subprocess.call(command, stdin=subprocess.DEVNULL, stdout=output):
-            raise AudioError(entry, f"the command failed with status {status}")
-        output.seek(0)
-        yield output
+    name, offset = (entry, 0) if os.path.exists(directory / entry) else split_offset(entry)
+    with open_recording(directory / name) as file:
+        if offset:
+            file.seek(offset)
+        yield _read_wave(file, entry) if offset else file
+
+
+def _run(entry: str, directory: Path, output: BinaryIO) -> None:
+    if "\0" in entry:
+        raise AudioError(repr(entry), "a command cannot hold a null character")
+    ended = subprocess.run(
+        [*SHELL, entry[:-1]],
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=subprocess.PIPE,
+        cwd=directory,
+    )
+    if ended.returncode:
+        words = " ".join(ended.stderr[-QUOTED_BYTES:].decode(errors="replace").split())
+        cause = f"the command failed with status {ended.returncode}"
+        raise AudioError(entry, f"{cause}: {words}" if words else cause)
+
+
+def _read_wave(stream: BinaryIO, source: object) -> BinaryIO:
+    head = stream.read(8)
+    size = int.from_bytes(head[4:], "little")
+    if head[:4] != b"RIFF":
+        raise AudioError(source, "no WAV recording starts here")
+    if size > MAX_WAVE_BYTES:
+        raise AudioError(source, f"larger than the limit of {MAX_WAVE_BYTES >> 30} GiB")
+    return io.BytesIO(head + stream.read(size))

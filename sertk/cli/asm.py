@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from sertk.cli.options import config, paths
+from sertk.cli.repeat import share_option
 
 if TYPE_CHECKING:
     from sertk.core.settings import Settings
@@ -15,76 +16,129 @@ if TYPE_CHECKING:
 
 @click.command()
 @config
-@paths("feats", "fold", "output")
-def init_units(settings: Settings, feats: Path, fold: Path, output: Path) -> None:
+@click.argument("feats")
+@paths("fold", "output")
+def init_units(settings: Settings, feats: str, fold: Path, output: Path) -> None:
     """Train a GMM-HMM per emotion, whose states are the first units.
+
+    FEATS is a directory of features, or a table such as scp:feats.scp.
 
     \b
     Example:
       sertk init-units data/mfcc data/folds/1.tsv exp/asm/1/init
     """
+    from sertk.systems.asm.inputs import features_at
     from sertk.systems.asm.unit_steps import initialise_units
 
-    initialise_units(feats, fold, output, settings.initial_units, settings.seed)
+    with features_at(feats) as features:
+        initialise_units(features, fold, output, settings.initial_units, settings.seed)
 
 
 @click.command()
 @config
-@paths("feats", "init", "output")
-def train_units(settings: Settings, feats: Path, init: Path, output: Path) -> None:
+@click.argument("feats")
+@paths("init", "output")
+def train_units(settings: Settings, feats: str, init: Path, output: Path) -> None:
     """Re-estimate and re-decode the units until they settle.
+
+    FEATS is a directory of features, or a table such as scp:feats.scp.
 
     \b
     Example:
       sertk train-units data/mfcc exp/asm/1/init exp/asm/1/units
     """
+    from sertk.systems.asm.inputs import features_at
     from sertk.systems.asm.unit_steps import train_units
 
-    train_units(feats, init, output, settings.units)
+    with features_at(feats) as features:
+        train_units(features, init, output, settings.units)
 
 
 @click.command()
-@paths("feats", "units", "output")
-def decode_units(feats: Path, units: Path, output: Path) -> None:
+@share_option("--shard", help="Only this part of the speech, for merge-units.")
+@click.option("--durations", metavar="WSPECIFIER", help="For each unit's length in frames.")
+@click.argument("feats")
+@paths("units")
+@click.argument("output")
+def decode_units(
+    shard: tuple[int, int], durations: str | None, feats: str, units: Path, output: str
+) -> None:
     """Write each utterance as a sequence of units.
+
+    FEATS and OUTPUT are directories or tables. UNITS is the output of train-units, or a model.
 
     \b
     Example:
       sertk decode-units data/mfcc exp/asm/1/units exp/asm/1/decode
+      sertk decode-units scp:feats.scp exp/asm/model ark,t:-
     """
+    from sertk.core.specifiers import is_specifier
+    from sertk.systems.asm.inputs import features_at
     from sertk.systems.asm.unit_steps import decode_units
 
-    decode_units(feats, units, output)
+    if is_specifier(output):
+        from sertk.systems.asm.tables import decode_to_tables
+
+        decode_to_tables(feats, units, output, durations, shard)
+    elif durations:
+        raise click.UsageError("--durations goes with a table as OUTPUT; a directory holds them")
+    else:
+        with features_at(feats) as features:
+            decode_units(features, units, Path(output), shard)
+
+
+@click.command()
+@paths("shards...", "output")
+def merge_units(shards: tuple[Path, ...], output: Path) -> None:
+    """Join the outputs of decode-units --shard.
+
+    \b
+    Example:
+      sertk merge-units exp/asm/1/decode_shards/{1,2} exp/asm/1/decode
+    """
+    from sertk.systems.asm.unit_steps import merge_units
+
+    merge_units(shards, output)
 
 
 @click.command()
 @config
-@paths("decoded", "fold", "output")
-def train_lsa(settings: Settings, decoded: Path, fold: Path, output: Path) -> None:
+@click.argument("decoded")
+@paths("fold", "output")
+def train_lsa(settings: Settings, decoded: str, fold: Path, output: Path) -> None:
     """Fit TF-IDF and the SVD, and write a vector per utterance.
+
+    DECODED is the output of decode-units, or a table of integers such as ark:units.txt.
 
     \b
     Example:
       sertk train-lsa exp/asm/1/decode data/folds/1.tsv exp/asm/1/lsa
     """
     from sertk.systems.asm.classifier_steps import fit_lsa
+    from sertk.systems.asm.inputs import sequences_at
 
-    fit_lsa(decoded, fold, output, settings.lsa)
+    with sequences_at(decoded, fold) as sequences:
+        fit_lsa(sequences, fold, output, settings.lsa)
 
 
 @click.command()
 @config
-@paths("lsa", "fold", "output")
-def train_dnn(settings: Settings, lsa: Path, fold: Path, output: Path) -> None:
+@click.argument("lsa")
+@paths("fold", "output")
+def train_dnn(settings: Settings, lsa: str, fold: Path, output: Path) -> None:
     """Train the classifier, and predict the fold's test part.
+
+    LSA is the output of train-lsa, or any table of vectors, such as scp:xvector.scp.
 
     \b
     Example:
       sertk train-dnn exp/asm/1/lsa data/folds/1.tsv exp/asm/1/dnn
     """
     from sertk.systems.asm.classifier_steps import train_dnn
+    from sertk.systems.asm.inputs import vectors_at
 
-    train_dnn(lsa, fold, output, settings.dnn, settings.seed)
+    with vectors_at(lsa, fold) as vectors:
+        train_dnn(vectors, fold, output, settings.dnn, settings.seed)
 
 
 @click.command()

@@ -13,14 +13,25 @@ if TYPE_CHECKING:
     from sertk.core.settings import Settings
 
 KINDS = ("mfcc", "spectrogram", "prosody", "encoder", "portable")
+kind_option = click.option("--kind", type=click.Choice(KINDS), default="mfcc", show_default=True)
 
 
 @click.command()
 @config
+@kind_option
+@encoder_option
+@click.option("--segments", type=PATH, metavar="FILE", help="Kaldi's: a matrix for each line.")
 @click.argument("rspecifier")
 @click.argument("wspecifier")
-def compute_feats(settings: Settings, rspecifier: str, wspecifier: str) -> None:
-    """Compute MFCC from a wav.scp into a Kaldi archive.
+def compute_feats(
+    settings: Settings,
+    kind: str,
+    encoder: Path | None,
+    segments: Path | None,
+    rspecifier: str,
+    wspecifier: str,
+) -> None:
+    """Compute features from a wav.scp, or an archive of WAV files, into a Kaldi archive.
 
     Bad recordings are named and the rest are written. The exit status is then 1, unless the
     list was given as scp,p:FILE.
@@ -29,9 +40,37 @@ def compute_feats(settings: Settings, rspecifier: str, wspecifier: str) -> None:
     Example:
       sertk compute-feats scp:wav.scp ark,scp:feats.ark,feats.scp
     """
+    from sertk.core.specifiers import ReadSource, WriteTarget
     from sertk.features.compute import compute_features
+    from sertk.features.front_ends import plan_front_end
 
-    compute_features(rspecifier, wspecifier, settings.mfcc)
+    source, target = ReadSource.parse(rspecifier), WriteTarget.parse(wspecifier)
+    compute_features(source, target, plan_front_end(kind, settings.mfcc, encoder), segments)
+
+
+@click.command()
+@config
+@kind_option
+@encoder_option
+@click.argument("rspecifier")
+@paths("output")
+def import_feats(
+    settings: Settings, kind: str, encoder: Path | None, rspecifier: str, output: Path
+) -> None:
+    """Copy a Kaldi table into a directory of features, which any training command takes.
+
+    You vouch that --config and --kind describe them: a model computes those from audio.
+
+    \b
+    Example:
+      sertk import-feats "ark:add-deltas scp:feats.scp ark:- |" data/mfcc
+    """
+    from sertk.core.specifiers import ReadSource
+    from sertk.features.front_ends import plan_front_end
+    from sertk.features.importing import import_features
+
+    plan = plan_front_end(kind, settings.mfcc, encoder)
+    import_features(ReadSource.parse(rspecifier), output, plan.settings)
 
 
 @click.command()
@@ -50,7 +89,7 @@ def compute_feats(settings: Settings, rspecifier: str, wspecifier: str) -> None:
     default=0,
     help="Add this many copies with another voice, room, microphone and line.",
 )
-@click.option("--kind", type=click.Choice(KINDS), default="mfcc", show_default=True)
+@kind_option
 @encoder_option
 @paths("shard", "output")
 def dump_feats(
@@ -69,12 +108,12 @@ def dump_feats(
     Example:
       sertk dump-feats data/corpus/shards/1.json data/mfcc_shards/1
     """
-    from sertk.corpora.manifests import read_utterances
+    from sertk.corpora.manifests import has_more_than
     from sertk.features.directory import dump_features
     from sertk.features.front_ends import plan_front_end
 
     speeds = settings.asr_training.speeds if perturb else ()
-    if corpus and len(read_utterances(corpus)) <= settings.head.small_corpus:
+    if corpus and not has_more_than(corpus, settings.head.small_corpus):
         speeds = settings.head.speeds
     dump_features(shard, output, plan_front_end(kind, settings.mfcc, encoder), speeds, degrade)
 

@@ -12,7 +12,7 @@ Width = Annotated[int, Meta(ge=1, le=16_384)]
 Milliseconds = Annotated[float, Meta(ge=1, le=100)]
 Speeds = tuple[Annotated[float, Meta(ge=0.5, le=2)], ...]
 AsmPlusPart = Literal["sequence", "durations", "gaussians", "energy", "pitch", "contours"]
-FusionMember = Literal["asm", "fcn", "asm_plus", "encoder", "large_encoder", "words"]
+FusionMember = Annotated[str, Meta(pattern=r"^\w+$")]
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -25,6 +25,7 @@ class CorpusSettings(Section, frozen=True):
     encoding: str = "utf-8"
     skip_bad: bool = False
     speaker_per_file: bool = False
+    run_commands: bool = False
     url: str = ""
     md5: str = ""
 
@@ -55,6 +56,11 @@ class MfccSettings(Section, frozen=True):
     @property
     def dimension(self) -> int:
         return self.cepstra * (1 + self.deltas)
+
+    @property
+    def frame_seconds(self) -> float:
+        """The shift, which is a whole number of samples."""
+        return int(self.sample_rate * 0.001 * self.frame_shift_ms) / self.sample_rate
 
 
 class InitialUnitSettings(Section, frozen=True):

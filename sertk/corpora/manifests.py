@@ -3,6 +3,7 @@
 Only writing imports lhotse, which imports torch; jobs read the few fields they need as JSON.
 """
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -118,6 +119,11 @@ def read_utterances(directory: Path) -> list[Utterance]:
         )
         for segment in _read_lines(directory / "supervisions.jsonl", _Supervision)
     ]
+
+
+def has_more_than(directory: Path, utterances: int) -> bool:
+    with (directory / "supervisions.jsonl").open("rb") as lines:
+        return any(itertools.islice(lines, utterances, None))
 
 
 def write_shards(

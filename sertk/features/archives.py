@@ -1,109 +1,178 @@
-"""Kaldi archives of matrices and vectors, through kaldi_native_io."""
+"""Kaldi's tables of matrices, vectors and unit sequences: archives, and indexes into them."""
 
 import contextlib
-import itertools
-import sys
-from collections.abc import Container, Iterable, Iterator
+import logging
+import re
+from collections.abc import Callable, Container, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, Literal
 
-import kaldi_native_io
+import numpy as np
 
 from sertk.core.arrays import Floats
-from sertk.core.errors import UserError
-from sertk.core.files import whole_file
-from sertk.core.tables import write_keyed_lines
+from sertk.core.errors import UserError, describe
+from sertk.core.files import read_lines
+from sertk.core.specifiers import (
+    ReadSource,
+    WriteTarget,
+    is_stream,
+    open_output,
+    read_key,
+    split_offset,
+)
+from sertk.features.entries import Entry, encode_entry, read_entry
 
-Entries = Iterable[tuple[str, Floats]]
-WRITE_FLAGS = {"ark", "scp", "t", "b", "f", "nf", "p"}
-
-
-class WriteTarget(NamedTuple):
-    archive: str  # a path, `-` or `| command`
-    scp: str | None = None
-    text: bool = False
-
-    @classmethod
-    def parse(cls, wspecifier: str) -> "WriteTarget":
-        head, _, names = wspecifier.partition(":")
-        flags = set(head.split(","))
-        archive, _, index = names.partition(",") if "scp" in flags else (names, "", None)
-        target = cls(archive, index, "t" in flags)
-        if "ark" not in flags or not flags <= WRITE_FLAGS or not archive or index == "":
-            raise UserError(
-                f"{wspecifier}: write to ark:FILE, ark:-, ark,t:FILE or ark,scp:FILE.ark,FILE.scp"
-            )
-        if index and target.is_stream:
-            raise UserError(f"{wspecifier}: only an archive in a file can have an index")
-        return target
-
-    @property
-    def is_stream(self) -> bool:
-        return self.archive == "-" or self.archive.startswith("|")
-
-
-def write_archive(target: WriteTarget, entries: Entries) -> dict[str, int]:
-    """Writes matrices or vectors, and returns where in a file each one starts."""
-    entries = iter(entries)
-    first = list(itertools.islice(entries, 1))
-    is_vector = bool(first) and first[0][1].ndim == 1
-    writer_type = (
-        kaldi_native_io.FloatVectorWriter if is_vector else kaldi_native_io.FloatMatrixWriter
-    )
-    offsets = {}
-    with contextlib.ExitStack() as stack:
-        path = None if target.is_stream else stack.enter_context(whole_file(Path(target.archive)))
-        if path:
-            path.touch()  # so that a place that cannot be written is reported in plain words
-        stack.enter_context(_kaldi_errors(f"{target.archive}: cannot be written"))
-        flags = "ark,t,f" if target.text else "ark,f"
-        writer = stack.enter_context(writer_type(f"{flags}:{path or target.archive}"))
-        for key, value in itertools.chain(first, entries):
-            if path:
-                offsets[key] = path.stat().st_size + len(key.encode()) + 1
-            writer.write(key, value)
-    if target.scp == "-":
-        sys.stdout.writelines(f"{key} {target.archive}:{at}\n" for key, at in offsets.items())
-    elif target.scp:
-        write_index(Path(target.scp), target.archive, offsets)
-    return offsets
-
-
-def write_index(path: Path, archive: object, offsets: dict[str, int]) -> None:
-    write_keyed_lines(path, ((key, f"{archive}:{offset}") for key, offset in offsets.items()))
-
-
-def read_matrices(index: Path, keys: Container[str] | None = None) -> Iterator[tuple[str, Floats]]:
-    """The entries of an scp file, in its order; only `keys` are read, if given."""
-    return _read(kaldi_native_io.SequentialFloatMatrixReader, "scp", index, keys)
-
-
-def read_matrix(archive: str, offset: int) -> Floats:
-    with _kaldi_errors(f"{archive}: damaged or missing"):
-        stored = kaldi_native_io.FloatMatrix.read(f"{archive}:{offset}")
-        matrix: Floats = stored.numpy().copy()
-        return matrix
-
-
-def read_vectors(archive: Path) -> Iterator[tuple[str, Floats]]:
-    return _read(kaldi_native_io.SequentialFloatVectorReader, "ark", archive, None)
-
-
-def _read(
-    reader_type: type, kind: str, path: Path, keys: Container[str] | None
-) -> Iterator[tuple[str, Floats]]:
-    path.stat()
-    damaged = f"{path}: it, or an archive that it lists, is damaged or missing"
-    with _kaldi_errors(damaged), reader_type(f"{kind}:{path.absolute()}") as reader:
-        while not reader.done:
-            if keys is None or reader.key in keys:
-                yield reader.key, reader.value.copy()  # the reader reuses its memory
-            reader.next()
+__all__ = ["WriteTarget"]
+log = logging.getLogger(__name__)
+Entries = Iterable[tuple[str, Entry | str]]
+Kind = Literal["matrix", "vector", "sequence of integers"]
+MAX_INDEX_LINE = 1 << 16
+RANGE = re.compile(r"(.+)\[(?:(\d+):(\d+)|:)?(?:,(?:(\d+):(\d+)|:))?\]")
+ROWS_OF_SLACK = 3  # Kaldi lets a range of rows end this far past the matrix
 
 
 @contextlib.contextmanager
-def _kaldi_errors(message: str) -> Iterator[None]:
-    try:
-        yield
-    except RuntimeError:
-        raise UserError(message) from None
+def archive_writer(target: WriteTarget) -> Iterator[Callable[[str, Entry | str], int]]:
+    """Yields a function that writes an entry, and returns where it starts."""
+    position = 0
+
+    def write(key: str, value: Entry | str) -> int:
+        nonlocal position
+        head, body = f"{key} ".encode(), encode_entry(value, target.text)
+        archive.writelines((head, body))
+        if is_stream(target.archive):
+            archive.flush()  # the next command of a pipe can start on it
+        start = position + len(head)
+        position = start + len(body)
+        if index:
+            index.write(f"{key} {target.archive}:{start}\n".encode(errors="surrogateescape"))
+        return start
+
+    # The index is opened first, so that it takes its name only after the archive has.
+    indexing = open_output(target.scp) if target.scp else contextlib.nullcontext()
+    with indexing as index, open_output(target.archive) as archive:
+        yield write
+
+
+def write_archive(target: WriteTarget, entries: Entries) -> None:
+    with archive_writer(target) as write:
+        for key, value in entries:
+            write(key, value)
+
+
+def read_table(source: ReadSource, kind: Kind) -> Iterator[tuple[str, Entry]]:
+    """A table that the user named, in its order. As in Kaldi, its index may hold commands."""
+    count = 0
+    with source.open() as stream:
+        entries = _indexed(stream, source, kind) if source.is_index else _run(stream, source, kind)
+        for entry in entries:
+            count += 1
+            yield entry
+    if not count:  # most often, the command before this one has failed
+        raise UserError(f"{source}: holds no entries")
+
+
+def read_matrices(index: Path, keys: Container[str] | None = None) -> Iterator[tuple[str, Floats]]:
+    """The entries of one of our own indexes, or only `keys`. Nothing in it is run."""
+    with index.open("rb") as stream, ArchiveFiles() as files:
+        for key, place in index_lines(stream, index):
+            if keys is None or key in keys:
+                yield key, files.read(*split_offset(place))
+
+
+def read_matrix(archive: str, offset: int) -> Floats:
+    with ArchiveFiles() as files:
+        return files.read(archive, offset)
+
+
+def read_vectors(archive: Path) -> Iterator[tuple[str, Floats]]:
+    with archive.open("rb") as stream:
+        yield from _run(stream, ReadSource(str(archive)), "vector")
+
+
+def index_lines(stream: BinaryIO, source: object) -> Iterator[tuple[str, str]]:
+    for number, line in enumerate(read_lines(stream, source, "utf-8", MAX_INDEX_LINE), 1):
+        match line.strip().split(maxsplit=1):
+            case [key, place]:
+                yield key, place
+            case [key]:
+                raise UserError(f"{source}:{number}: '{key}' stands alone, with no archive")
+
+
+class ArchiveFiles(contextlib.ExitStack):
+    """Reads entries by their place, and keeps the latest archive open for the next."""
+
+    _name: str | None = None
+    _file: BinaryIO
+
+    def read(self, archive: str, offset: int) -> Entry:
+        if archive != self._name:
+            self.close()
+            self._name = None
+            self._file = self.enter_context(Path(archive).open("rb"))  # noqa: SIM115
+            self._name = archive
+        try:
+            self._file.seek(offset)
+            return read_entry(self._file)
+        except ValueError as error:
+            raise UserError(f"{archive}:{offset}: cannot read this entry: {error}") from None
+
+
+def _run(stream: BinaryIO, source: ReadSource, kind: Kind) -> Iterator[tuple[str, Entry]]:
+    """An archive's entries. After a bad one the next cannot be found."""
+    while True:
+        key = None
+        try:
+            if (key := read_key(stream)) is None:
+                return
+            value = _checked(read_entry(stream), kind)
+        except ValueError as error:
+            problem = f"cannot read '{key}': {error}" if key else "not an archive, or damaged"
+            _refuse_or_skip(source, problem)
+            return
+        yield key, value
+
+
+def _indexed(stream: BinaryIO, source: ReadSource, kind: Kind) -> Iterator[tuple[str, Entry]]:
+    with ArchiveFiles() as files:
+        for key, place in index_lines(stream, source):
+            try:
+                value = _checked(_at(place, files), kind)
+            except (UserError, OSError) as error:
+                _refuse_or_skip(source, f"'{key}': {describe(error)}")
+            except ValueError as error:
+                _refuse_or_skip(source, f"cannot read '{key}': {error}")
+            else:
+                yield key, value
+
+
+def _at(place: str, files: ArchiveFiles) -> Entry:
+    if ranged := RANGE.fullmatch(place):
+        matrix = _checked(_at(ranged[1], files), "matrix")
+        top, bottom, left, right = (int(end) if end else None for end in ranged.groups()[1:])
+        if (bottom or 0) >= len(matrix) + ROWS_OF_SLACK or (right or 0) >= matrix.shape[1]:
+            raise ValueError(f"its range goes past the matrix, of {matrix.shape}")
+        rows = matrix[top : None if bottom is None else bottom + 1]
+        return np.ascontiguousarray(rows[:, left : None if right is None else right + 1])
+    if place.endswith("|"):
+        with ReadSource(place).open() as stream:
+            return read_entry(stream)
+    return files.read(*split_offset(place))
+
+
+def _checked(value: Entry, kind: Kind) -> Entry:
+    found = "sequence of integers" if value.dtype.kind == "i" else "vector"
+    found = "matrix" if value.ndim == 2 else found
+    if not value.size:
+        raise ValueError("it is empty")
+    if found != kind:
+        raise ValueError(f"it is a {found}, and this takes a {kind}")
+    if not np.isfinite(value).all():
+        raise ValueError("some of its numbers are not finite")
+    return value
+
+
+def _refuse_or_skip(source: ReadSource, problem: str) -> None:
+    if not source.permissive:
+        raise UserError(f"{source}: {problem}") from None
+    log.warning("%s: %s", source, problem)

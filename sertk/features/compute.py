@@ -1,26 +1,76 @@
-"""Features from a wav.scp to an archive, in the shape of Kaldi's compute-mfcc-feats."""
+"""Features from recordings to an archive, in the shape of Kaldi's compute-mfcc-feats."""
 
-from sertk.audio.wav_scp import read_entry, read_wav_scp
+import functools
+import logging
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from sertk.audio.decode import Audio, decode_audio
+from sertk.audio.segments import Segment, read_segments
+from sertk.audio.wav_scp import read_entry, read_wav_scp, read_wave_archive
 from sertk.core.arrays import Floats
 from sertk.core.errors import UserError
-from sertk.core.parallel import Survivors
-from sertk.core.settings import MfccSettings
-from sertk.features.archives import WriteTarget, write_archive
-from sertk.features.mfcc import Mfcc
+from sertk.core.parallel import ordered_map, progress
+from sertk.core.specifiers import ReadSource, WriteTarget
+from sertk.features.archives import archive_writer
+from sertk.features.front_ends import FrontEndPlan
+
+log = logging.getLogger(__name__)
+Recording = tuple[str, Callable[[], Audio]]
+Outcome = tuple[str, Floats | UserError]
 
 
-def compute_features(rspecifier: str, wspecifier: str, settings: MfccSettings) -> None:
-    target = WriteTarget.parse(wspecifier)
-    entries, permissive = read_wav_scp(rspecifier)
-    mfcc = Mfcc(settings)
+def compute_features(
+    source: ReadSource, target: WriteTarget, plan: FrontEndPlan, segments_file: Path | None
+) -> None:
+    """Names each bad utterance, and goes on with the rest."""
+    segments = read_segments(segments_file) if segments_file else None
+    front_end = plan.open()
 
-    def features(key: str) -> tuple[str, Floats]:
+    def describe(recording: Recording) -> list[Outcome]:
+        key, read = recording
+        whole = [Segment(0, float("inf"), name=key)]
+        stretches = whole if segments is None else segments.pop(key, [])
         try:
-            return key, mfcc(read_entry(entries[key], settings.sample_rate).clip())
+            audio = read() if stretches else None
         except UserError as error:
-            raise UserError(f"{key}: {error}") from None
+            return [(own.name, error) for own in stretches]
+        return [(own.name, attempt(audio, own)) for own in stretches if audio]
 
-    results = Survivors(features, list(entries), "recordings")
-    write_archive(target, results)
-    if not permissive:
-        results.require_all()
+    def attempt(audio: Audio, segment: Segment) -> Floats | UserError:
+        try:
+            end = None if segment.end == float("inf") else segment.end
+            return front_end(audio.clip(segment.start, end, segment.channel))
+        except UserError as error:
+            return error
+
+    def outcomes() -> Iterator[Outcome]:
+        for own in ordered_map(describe, _recordings(source, plan.sample_rate)):
+            yield from own
+        for key, left in (segments or {}).items():
+            yield from ((own.name, UserError(f"{source} has no '{key}'")) for own in left)
+
+    written = failed = 0
+    with archive_writer(target) as write:
+        for name, outcome in outcomes():
+            if isinstance(outcome, UserError):
+                log.error("%s: %s", name, outcome)
+                failed += 1
+            else:
+                write(name, outcome)
+                written += 1
+        summary = f"{failed} of {failed + written} {'segments' if segments_file else 'recordings'}"
+        if not written:  # before an empty archive replaces a good one
+            raise UserError(f"{summary} failed" if failed else f"{source}: holds no recordings")
+    if failed and not source.permissive:
+        raise UserError(f"{summary} failed")
+
+
+def _recordings(source: ReadSource, rate: int) -> Iterator[Recording]:
+    if source.is_index:
+        entries, _ = read_wav_scp(f"scp:{source.name}")
+        for key in progress(entries, "recordings", len(entries)):
+            yield key, functools.partial(read_entry, entries[key], rate)
+    else:
+        for key, file in read_wave_archive(source):
+            yield key, functools.partial(decode_audio, file, source, rate)

@@ -1,22 +1,27 @@
-"""A corpus's features on disk: an archive per shard, one index, and the settings used."""
+"""A corpus's features on disk: an archive per shard, one index, and the settings used.
+
+NumPy loads only once there is work, so that a step that is up to date ends quickly.
+"""
+
+from __future__ import annotations
 
 import itertools
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import numpy as np
-
-from sertk.core.arrays import Floats
 from sertk.core.errors import UserError
 from sertk.core.files import read_json, read_text, write_json
 from sertk.core.outputs import build, digest
 from sertk.core.parallel import ordered_map, progress
+from sertk.core.specifiers import WriteTarget
 from sertk.core.tables import parse_keyed_lines, write_keyed_lines
 from sertk.corpora.manifests import Clip, read_shard
-from sertk.features.archives import WriteTarget, read_matrices, write_archive, write_index
 from sertk.features.front_ends import FrontEndPlan
+
+if TYPE_CHECKING:
+    from sertk.core.arrays import Floats
 
 INDEX = "feats.scp"
 ARCHIVE = "feats.ark"
@@ -51,27 +56,35 @@ def dump_features(
             if degraded:
                 yield from _degraded_copies(clips, degraded)
 
-        def describe(sound: tuple[str, Floats]) -> tuple[str, Floats]:
-            matrix = front_end(sound[1])
-            counts[sound[0]] = len(matrix)
-            return sound[0], matrix
-
         clips, front_end = read_shard(shard), plan.open()
-        counts: dict[str, int] = {}
         all_speeds = list(dict.fromkeys([1, *speeds]))
         write_json(partial / SPEEDS, all_speeds)
         total = len(clips) * (len(all_speeds) + degraded)
-        matrices = progress(ordered_map(describe, sounds()), "clips", total)
-        offsets = write_archive(WriteTarget(str(partial / ARCHIVE)), matrices)
-        write_index(partial / INDEX, ARCHIVE, offsets)
-        write_keyed_lines(partial / FRAME_COUNTS, ((key, counts[key]) for key in offsets))
+        matrices = ordered_map(lambda sound: (sound[0], front_end(sound[1])), sounds())
+        store_matrices(partial, progress(matrices, "clips", total), Path(ARCHIVE))
         write_json(partial / SETTINGS, plan.settings)
 
     origin = [plan.settings, speeds, *filter(None, [degraded])]
     build(output, make, inputs=[shard, *plan.inputs], settings=origin)
 
 
+def store_matrices(
+    directory: Path, matrices: Iterable[tuple[str, Floats]], listed_as: Path
+) -> None:
+    """Writes the archive, its index, which calls it `listed_as`, and the frame counts."""
+    from sertk.features.archives import archive_writer
+
+    with archive_writer(WriteTarget.file(directory / ARCHIVE)) as write:
+        rows = [(key, write(key, matrix), len(matrix)) for key, matrix in matrices]
+    if listed_as.is_absolute():  # it is not merged, which would sort it
+        rows.sort()
+    write_keyed_lines(directory / INDEX, ((key, f"{listed_as}:{at}") for key, at, _ in rows))
+    write_keyed_lines(directory / FRAME_COUNTS, ((key, frames) for key, _, frames in rows))
+
+
 def _degraded_copies(clips: Sequence[Clip], copies: int) -> Iterator[tuple[str, Floats]]:
+    import numpy as np
+
     from sertk.audio.degrade import RATE, degrade
 
     for name, samples in clip_samples(clips, RATE):
@@ -132,10 +145,16 @@ def read_features(
     directory: Path, names: Collection[str] | None = None
 ) -> Iterator[tuple[str, Floats]]:
     """All the utterances or the named ones, in the index's order."""
+    from sertk.features.archives import read_matrices
+
     missing = set(names or ())
     for name, matrix in read_matrices(directory / INDEX, None if names is None else set(names)):
         missing.discard(name)
         yield name, matrix
+    require_none_missing(directory, missing)
+
+
+def require_none_missing(directory: Path, missing: Collection[str]) -> None:
     if missing:
         raise UserError(
             f"{directory}: has no features for {len(missing)} utterances, such as"

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from sertk.core.arrays import Floats
 from sertk.core.errors import UserError
 from sertk.core.outputs import digest
 from sertk.core.settings import MfccSettings, Section
 
+if TYPE_CHECKING:
+    from sertk.core.arrays import Floats
+
 SAMPLE_RATE = 16_000  # of all but MFCC, which have a setting
-FrontEnd = Callable[[Floats], Floats]  # from mono samples to a matrix
+FrontEnd = Callable[["Floats"], "Floats"]  # from mono samples to a matrix
 
 
 class FixedFrontEnd(Section, frozen=True):
@@ -18,6 +20,9 @@ class FixedFrontEnd(Section, frozen=True):
 
     kind: str
     weights: str = ""  # an encoder's digest
+
+
+FOREIGN = FixedFrontEnd("foreign")  # of a table that says nothing of how it was made
 
 
 class FrontEndPlan(NamedTuple):
@@ -37,11 +42,12 @@ def plan_front_end(kind: str, mfcc: MfccSettings, encoder: Path | None) -> Front
             from sertk.features.encoders.directory import load_encoder
 
             return load_encoder(encoder)
-        from sertk.features import mfcc as cepstra
+        if kind == "mfcc":
+            from sertk.features.mfcc import Mfcc
+
+            return Mfcc(mfcc)
         from sertk.features import prosody, spectrogram
 
-        if kind == "mfcc":
-            return cepstra.Mfcc(mfcc)
         return prosody.Prosody() if kind == "prosody" else spectrogram.speech_spectrogram
 
     if (kind in ("encoder", "portable")) != bool(encoder):

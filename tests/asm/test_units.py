@@ -88,6 +88,6 @@ def test_a_unit_with_no_segments_survives_and_the_limit_is_reported():
 def test_a_repeated_unit_and_a_new_sequence_each_start_a_segment(tmp_path):
     bounds = np.array([0, 8, 10])
     joined = Transcript.of_path(np.array([3, 3, 4, 5, 3, 4, 5, 0, 0, 1]), 3, bounds)
-    write_transcripts(tmp_path, dict(zip("ab", joined.split(bounds))))
+    write_transcripts(tmp_path, zip("ab", joined.split(bounds)))
     assert (tmp_path / "units.txt").read_text() == "a 1 1 0\nb 0\n"
     assert read_transcripts(tmp_path)["a"].durations.tolist() == [4, 3, 1]

@@ -1,4 +1,7 @@
-"""The steps from unit sequences to predictions, and to a model directory."""
+"""The steps from unit sequences to predictions, and to a model directory.
+
+Each imports NumPy only once it has work to do, so that a rerun skips it quickly.
+"""
 
 import logging
 import shutil
@@ -6,19 +9,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-
-from sertk.asm.lsa import Lsa
-from sertk.asm.transcripts import read_transcripts
 from sertk.core.errors import UserError
 from sertk.core.files import write_json
 from sertk.core.outputs import build
 from sertk.core.settings import DnnSettings, LsaSettings
-from sertk.core.tensors import write_tensors
+from sertk.core.specifiers import ReadSource, WriteTarget
 from sertk.corpora.folds import Member, read_fold
-from sertk.features.archives import WriteTarget, read_vectors, write_archive
 from sertk.systems.asm import parts
-from sertk.systems.emotion import write_fold_tables
 from sertk.systems.model_directory import write_card
 
 log = logging.getLogger(__name__)
@@ -27,15 +24,20 @@ T = TypeVar("T")
 
 def fit_lsa(decoded: Path, fold_file: Path, output: Path, settings: LsaSettings) -> None:
     def make(partial: Path) -> None:
+        from sertk.asm.lsa import Lsa
+        from sertk.core.tensors import write_tensors
+        from sertk.features.archives import read_table, write_archive
+
         fold = read_fold(fold_file)
         lineage = parts.read_lineage(decoded, fold=fold)
-        transcripts = read_transcripts(decoded)
-        documents = [own.units for own in _select(transcripts, fold.part("train"), decoded)]
+        source = ReadSource(str(decoded.absolute() / parts.SEQUENCES_FILE))
+        sequences = dict(read_table(source, "sequence of integers"))
+        documents = _select(sequences, fold.part("train"), decoded)
         lsa = Lsa.fit(documents, lineage.unit_count, settings.svd_share)
         log.info("%d terms, reduced to %d dimensions", *lsa.basis.shape)
         write_tensors(partial / parts.LSA_FILE, lsa.tensors())
-        vectors = ((name, lsa.project(own.units)) for name, own in transcripts.items())
-        write_archive(WriteTarget(str(partial / parts.VECTORS_FILE)), vectors)
+        vectors = ((name, lsa.project(units)) for name, units in sequences.items())
+        write_archive(WriteTarget.file(partial / parts.VECTORS_FILE), vectors)
         lineage.write(partial)
 
     build(output, make, inputs=[decoded, fold_file], settings=settings)
@@ -43,7 +45,12 @@ def fit_lsa(decoded: Path, fold_file: Path, output: Path, settings: LsaSettings)
 
 def train_dnn(lsa: Path, fold_file: Path, output: Path, settings: DnnSettings, seed: int) -> None:
     def make(partial: Path) -> None:
+        import numpy as np
+
+        from sertk.core.tensors import write_tensors
+        from sertk.features.archives import read_vectors
         from sertk.nn.dnn_training import Examples, fit_dnn
+        from sertk.systems.emotion import write_fold_tables
 
         def examples(members: list[Member]) -> Examples:
             classes = np.array([labels.index(member.label) for member in members], np.int64)
@@ -67,6 +74,11 @@ def train_dnn(lsa: Path, fold_file: Path, output: Path, settings: DnnSettings, s
 def assemble_model(units: Path, lsa: Path, dnn: Path, output: Path) -> None:
     def make(partial: Path) -> None:
         lineage = parts.read_lineage(units)
+        if lineage.mfcc is None:
+            raise UserError(
+                f"{units}: was trained on a table of unknown origin, so a model could not compute"
+                " its features from audio; say what they are with `sertk import-feats`"
+            )
         for path in units / parts.UNITS_FILE, lsa / parts.LSA_FILE, dnn / parts.DNN_FILE:
             if parts.read_lineage(path.parent) != lineage:
                 raise UserError(f"{path.parent}: was not trained on top of {units}")

@@ -1,0 +1,86 @@
+"""Speech and its transcripts in shards that stay on disk, so that no corpus is too large.
+
+Shards are cut by size alone, so that sums over them never depend on the number of jobs.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sertk.asm.sequences import Sequences
+from sertk.asm.transcripts import Transcript
+from sertk.features.archives import ArchiveFiles
+from sertk.features.directory import require_none_missing
+from sertk.features.table import Place, read_places
+
+
+def find_places(features: Path, names: Collection[str]) -> list[Place]:
+    """In the order of the index."""
+    missing = set(names)
+    places = [place for place in read_places(features) if place.key in missing]
+    require_none_missing(features, missing.difference(place.key for place in places))
+    return places
+
+
+def runs_up_to(places: Iterable[Place], frames: int) -> Iterator[list[Place]]:
+    """A longer utterance is a run of its own."""
+    run: list[Place] = []
+    held = 0
+    for place in places:
+        if run and held + place.frames > frames:
+            yield run
+            run, held = [], 0
+        run.append(place)
+        held += place.frames
+    yield from filter(None, [run])
+
+
+def runs_reaching(places: Iterable[Place], frames: int) -> Iterator[list[Place]]:
+    run: list[Place] = []
+    held = 0
+    for place in places:
+        run.append(place)
+        held += place.frames
+        if held >= frames:
+            yield run
+            run, held = [], 0
+    yield from filter(None, [run])
+
+
+def share_by_duration(features: Path, number: int, count: int) -> Iterator[Place]:
+    """Stretch `number`, from 1, of the index cut in `count` of about equal duration."""
+    total, before = sum(place.frames for place in read_places(features)), 0
+    for place in read_places(features):
+        if before * count // total == number - 1:
+            yield place
+        before += place.frames
+
+
+class StoredShards(Sequence[Sequences]):
+    """Reads a shard each time that it is asked for; the system's cache keeps a small corpus."""
+
+    def __init__(self, runs: Iterable[list[Place]]) -> None:
+        self.runs = list(runs)
+
+    def __len__(self) -> int:
+        return len(self.runs)
+
+    def __getitem__(self, index: Any) -> Any:
+        with ArchiveFiles() as files:
+            return Sequences.stack([files.read(p.archive, p.offset) for p in self.runs[index]])
+
+
+class StoredTranscripts:
+    """A transcript for each shard, in a scratch directory."""
+
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+
+    def __getitem__(self, index: int) -> Transcript:
+        stored = np.frombuffer((self._directory / str(index)).read_bytes(), np.int64)
+        return Transcript(*stored.reshape(2, -1))
+
+    def __setitem__(self, index: int, transcript: Transcript) -> None:
+        (self._directory / str(index)).write_bytes(np.array(transcript, np.int64).tobytes())

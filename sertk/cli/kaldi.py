@@ -1,0 +1,92 @@
+"""Commands for Kaldi's pipelines: filters from one table to the next, and exports."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from sertk.cli.options import config, paths
+
+if TYPE_CHECKING:
+    from sertk.core.settings import Settings
+
+
+@click.command()
+@click.argument("rspecifier")
+@paths("model")
+@click.argument("wspecifier")
+def project_units(rspecifier: str, model: Path, wspecifier: str) -> None:
+    """Turn unit sequences into LSA vectors.
+
+    \b
+    Example:
+      sertk project-units ark:units.ark exp/asm/model ark:vectors.ark
+    """
+    from sertk.core.specifiers import ReadSource, WriteTarget
+    from sertk.features.archives import write_archive
+    from sertk.systems.asm.tables import project_units
+
+    write_archive(WriteTarget.parse(wspecifier), project_units(ReadSource.parse(rspecifier), model))
+
+
+@click.command()
+@click.option("--labels", is_flag=True, help="Write the likeliest label, as in an utt2emo.")
+@click.argument("rspecifier")
+@paths("model")
+@click.argument("wspecifier")
+def classify_vectors(labels: bool, rspecifier: str, model: Path, wspecifier: str) -> None:
+    """Turn vectors into probabilities, in the order of the model's labels.
+
+    \b
+    Example:
+      sertk classify-vectors --labels ark:vectors.ark exp/asm/model ark,t:utt2emo
+    """
+    from sertk.core.specifiers import ReadSource, WriteTarget
+    from sertk.features.archives import write_archive
+    from sertk.systems.asm.tables import classify_vectors, likeliest_labels
+
+    answers = classify_vectors(ReadSource.parse(rspecifier), model)
+    target = WriteTarget.parse(wspecifier)
+    write_archive(target, likeliest_labels(answers, model) if labels else answers)
+
+
+@click.command()
+@config
+@click.argument("decoded")
+@click.argument("durations", required=False)
+def units_to_ctm(settings: Settings, decoded: str, durations: str | None) -> None:
+    """Print units as CTM: utterance, channel, start, duration and unit.
+
+    DECODED is a directory from decode-units. Or it is a table, as DURATIONS then is, and
+    --config gives the frame shift.
+
+    \b
+    Example:
+      sertk units-to-ctm exp/asm/1/decode >units.ctm
+    """
+    from sertk.systems.asm.tables import units_as_ctm
+
+    sys.stdout.writelines(units_as_ctm(decoded, durations, settings.mfcc))
+
+
+@click.command()
+@config
+@click.argument("rspecifier")
+@paths("model")
+@click.argument("wspecifier")
+def transcribe_feats(settings: Settings, rspecifier: str, model: Path, wspecifier: str) -> None:
+    """Turn features into words, with a recogniser of the second recipe.
+
+    \b
+    Example:
+      sertk transcribe-feats scp:feats.scp exp/asr/model ark,t:text
+    """
+    from sertk.core.specifiers import ReadSource, WriteTarget
+    from sertk.features.archives import write_archive
+    from sertk.systems.asr.tables import transcribe_table
+
+    source, target = ReadSource.parse(rspecifier), WriteTarget.parse(wspecifier)
+    write_archive(target, transcribe_table(source, model, settings.decoding))

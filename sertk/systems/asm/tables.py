@@ -1,0 +1,106 @@
+"""Each part of a trained model as a filter: from one of Kaldi's tables to the next."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from sertk.asm.lsa import Lsa
+from sertk.asm.shards import share_by_duration
+from sertk.asm.transcripts import (
+    Transcript,
+    ctm_lines,
+    read_transcript_tables,
+    stream_transcripts,
+    write_transcript_tables,
+)
+from sertk.core.arrays import Doubles, Floats
+from sertk.core.errors import UserError
+from sertk.core.parallel import ordered_map, progress
+from sertk.core.settings import MfccSettings
+from sertk.core.specifiers import ReadSource, WriteTarget, is_specifier
+from sertk.core.tensors import StoredTensors
+from sertk.features.archives import ArchiveFiles, read_table
+from sertk.nn.dnn import Dnn
+from sertk.systems.asm.inputs import features_at
+from sertk.systems.asm.parts import DNN_FILE, LSA_FILE, UNITS_FILE, part_of, read_lineage
+
+
+def decode_to_tables(
+    features: str, model: Path, units: str, durations: str | None, shard: tuple[int, int]
+) -> None:
+    targets = WriteTarget.parse(units), WriteTarget.parse(durations) if durations else None
+    if targets[1] and targets[0].archive == targets[1].archive:
+        raise UserError(f"{durations}: the durations need another place than the units")
+    if is_specifier(features) and shard == (1, 1):
+        matrices = read_table(ReadSource.parse(features), "matrix")
+        write_transcript_tables(*targets, decode_matrices(matrices, model))
+        return
+    with features_at(features) as directory:
+        read_lineage(model, features=directory)
+        write_transcript_tables(*targets, decode_directory(directory, model, shard))
+
+
+def decode_directory(
+    features: Path, model: Path, shard: tuple[int, int]
+) -> Iterator[tuple[str, Transcript]]:
+    count = sum(1 for _ in share_by_duration(features, *shard))
+    with ArchiveFiles() as files:
+        places = share_by_duration(features, *shard)
+        matrices = ((place.key, files.read(place.archive, place.offset)) for place in places)
+        yield from progress(decode_matrices(matrices, model), "decoded", count)
+
+
+def decode_matrices(
+    matrices: Iterable[tuple[str, Floats]], model: Path
+) -> Iterator[tuple[str, Transcript]]:
+    from sertk.asm.units import Units
+
+    units = Units.from_tensors(StoredTensors(part_of(model, UNITS_FILE)))
+    width = units.loop.mixtures.means.shape[2]
+
+    def decode(entry: tuple[str, Floats]) -> tuple[str, Transcript]:
+        key, frames = entry
+        if frames.shape[1] != width:
+            raise UserError(f"'{key}' has {frames.shape[1]} columns, and {model} takes {width}")
+        return key, units.transcribe_alone(frames)
+
+    return ordered_map(decode, matrices)
+
+
+def project_units(source: ReadSource, model: Path) -> Iterator[tuple[str, Floats]]:
+    lsa = Lsa.from_tensors(StoredTensors(part_of(model, LSA_FILE)))
+    for key, units in read_table(source, "sequence of integers"):
+        if units.min() < 0 or units.max() >= lsa.unit_count:
+            raise UserError(f"{source}: '{key}' goes beyond the {lsa.unit_count} units of {model}")
+        yield key, lsa.project(units)
+
+
+def classify_vectors(source: ReadSource, model: Path) -> Iterator[tuple[str, Doubles]]:
+    dnn = Dnn.from_tensors(StoredTensors(part_of(model, DNN_FILE)))
+    width = dnn.layers[0][0].shape[1]
+    for key, vector in read_table(source, "vector"):
+        if len(vector) != width:
+            raise UserError(
+                f"{source}: '{key}' has {len(vector)} values, and {model} takes {width}"
+            )
+        yield key, dnn.probabilities(vector)
+
+
+def likeliest_labels(
+    answers: Iterable[tuple[str, Doubles]], model: Path
+) -> Iterator[tuple[str, str]]:
+    labels = read_lineage(model).labels
+    return ((key, labels[odds.argmax()]) for key, odds in answers)
+
+
+def units_as_ctm(decoded: str, durations: str | None, mfcc: MfccSettings) -> Iterator[str]:
+    """A directory knows its own frame shift; `mfcc` gives that of tables."""
+    if is_specifier(decoded) != bool(durations):
+        raise UserError(
+            "give a directory from decode-units, or a table each of units and durations"
+        )
+    if durations:
+        transcripts = read_transcript_tables(*map(ReadSource.parse, (decoded, durations)))
+    else:
+        transcripts = stream_transcripts(Path(decoded))
+        mfcc = read_lineage(Path(decoded)).mfcc or mfcc
+    return ctm_lines(transcripts, mfcc.frame_seconds)
