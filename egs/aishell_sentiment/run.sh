@@ -12,12 +12,13 @@ text_systems=(rnn bilstm word2vec_bilstm ernie ernie_bilstm)
 cascade_systems=(word2vec_bilstm ernie_bilstm)
 known_systems=(asr "${text_systems[@]}" cascade)
 recipe_help="Trains a recogniser and text classifiers, and tests them alone and in cascade.
-Speech corpora: aishell, fsdd, folder, demo.
+Speech corpora: aishell, fsdd, folder, kaldi, lhotse, demo.
 
 Example: run.sh --corpus-dir data_aishell --text-corpus-dir nlpcc2014 --eval-corpus-dir casia"
 more_help="
   --text-corpus NAME  nlpcc (the default), table or demo; in --text-corpus-dir DIR
-  --eval-corpus NAME  the cascade's test: casia (the default), folder or demo; in --eval-corpus-dir DIR
+  --eval-corpus NAME  the cascade's test: casia (the default), folder, kaldi, lhotse or demo;
+                      in --eval-corpus-dir DIR
   --encoder ID_OR_DIR the text encoder (default: nghuyong/ernie-1.0-base-zh)
   --asr ID_OR_DIR     the cascade's words come from this Whisper or model, not from exp/asr
   --eval-text FILE    or from this Kaldi text file"
@@ -58,9 +59,17 @@ choose_systems() {
   [[ $systems == *asr* ]] || : "${work_dir:=work/$text_corpus}"
 }
 
+transcribe_shards() { # SHARDS OUTPUT LOG_NAME, then a shard's command without its output
+  local count
+  count=$(count_numbered "$1/JOB.json")
+  launch --gpu 1 --mem 8G JOB=1:"$count" "exp/log/$3.JOB.log" "${@:4}" "${2}_shards/JOB"
+  expand "${2}_shards/JOB" "$count"
+  sertk merge-transcripts "${expanded[@]}" "$2"
+}
+
 test_on_text() { # SYSTEM TEXT OUTPUT
   local name=${3#exp/}
-  launch --gpu 1 --mem 8G "exp/log/predict_${name//\//_}.log" \
+  launch "${network_job[@]}" "exp/log/predict_${name//\//_}.log" \
     sertk predict-text --cache exp/cache "exp/$1/model" "$2" "$3/test"
   sertk merge-predictions "$2" "$3"/{test/,}predictions.tsv
   sertk score-predictions "$2" "$3"/{predictions.tsv,metrics.json} >"$3/scores.txt"

@@ -13,12 +13,15 @@ common=$recipe/../common
 . "$common/cmd.sh"
 # shellcheck source=egs/common/options.sh
 . "$common/options.sh"
+# shellcheck source=egs/common/jobs.sh
+. "$common/jobs.sh"
 
 stage=1 stop_stage='' corpus='' corpus_dir='' download=false validate=false encoding=''
-work_dir='' systems='' nj=''
+work_dir='' systems='' nj='' num_gpus=1 num_nodes=1 num_threads=''
 layers=()    # the user's arguments to merge-config
 more_conf=() # names of files in conf/ that apply beside the corpus's
 options=(stage stop_stage corpus corpus_dir encoding work_dir systems config nj cmd)
+options+=(num_gpus num_nodes num_threads)
 switches=(download validate)
 known_systems=()
 recipe_help='' more_help=''
@@ -38,8 +41,11 @@ Options:
   --validate          to compare settings: score validation speakers too, and skip the last model
   --stage N           the first stage to run
   --stop-stage N      the last stage to run
-  --nj N              how many jobs run at once (default: one for each core)
-  --cmd "..."         what launches them (default: $cmd, from cmd.sh)$more_help
+  --nj N              how many jobs run at once (default: one for each core; on a cluster, all)
+  --cmd "..."         what launches them, such as "sertk launch --slurm" (default: $cmd, from cmd.sh)
+  --num-gpus N        how many train a network, on each node (default: 1); 0 keeps all jobs on CPUs
+  --num-nodes N       how many Slurm nodes train a network (default: 1)
+  --num-threads N     for a job of the recogniser or a text system (default: the cores here, up to 8)$more_help
 
 Stages, each of which skips what is up to date:
 EOF
@@ -72,10 +78,6 @@ needs() { # STAGE, then the files that it makes
   done
 }
 
-launch() { # the arguments of run.pl
-  "${launcher[@]}" ${nj:+--max-jobs-run "$nj"} "$@"
-}
-
 count_numbered() { # PATTERN with JOB in it: how many such paths exist, counting from 1
   local count=0
   while [[ -e ${1//JOB/$((count + 1))} ]]; do count=$((count + 1)); done
@@ -89,13 +91,15 @@ expand() { # PATTERN COUNT: sets `expanded` to the paths for JOB from 1 to COUNT
 }
 
 check_options() {
-  local stages=("$recipe"/stages/*.sh) last system
+  local stages=("$recipe"/stages/*.sh) last system count
   last=$(stage_number "${stages[${#stages[@]} - 1]}")
-  require_numbers stage stop_stage nj
+  require_numbers stage stop_stage nj num_gpus num_nodes num_threads
   : "${stop_stage:=$last}"
   ((stage <= last)) || die "there is no stage $stage; the last is $last"
   ((stage <= stop_stage)) || die "--stage $stage comes after --stop-stage $stop_stage"
-  [[ $nj != 0 ]] || die "--nj must be 1 or more"
+  for count in nj num_nodes num_threads; do
+    [[ ${!count} != 0 ]] || die "--${count//_/-} must be 1 or more"
+  done
   [[ -z $corpus_dir || $download == false ]] || die "give --corpus-dir or --download, not both"
   corpus=$(lower_case "$corpus")
   [[ $corpus =~ ^[a-z0-9_]+$ ]] || die "--corpus takes a name; give a folder with --corpus-dir"
@@ -104,11 +108,7 @@ check_options() {
     contains "$system" "${known_systems[@]}" ||
       die "unknown system '$system'; choose from ${known_systems[*]}"
   done
-  # As in Kaldi, --cmd is shell text, which may quote its own options.
-  launcher=()
-  eval "launcher=($cmd)"
-  [[ ${launcher[0]} != */* ]] || make_absolute 'launcher[0]'
-  command -v "${launcher[0]}" >/dev/null || die "--cmd: there is no command '${launcher[0]}'"
+  choose_launcher
 }
 
 # Jobs get only relative paths of our own, so no name of the user's passes through a shell.
@@ -119,9 +119,22 @@ enter_work_dir() {
   for name in default "$corpus" ${more_conf[@]+"${more_conf[@]}"}; do
     [[ ! -f $recipe/conf/$name.yaml ]] || defaults+=(--config "$recipe/conf/$name.yaml")
   done
+  lock_work_dir
   sertk merge-config ${defaults[@]+"${defaults[@]}"} ${layers[@]+"${layers[@]}"} \
     ${encoding:+--set "corpus.encoding=$encoding"} --output "$work_dir/exp/config.yaml"
+  export SERTK_CALLER_DIR=$PWD # where the relative paths in a user's wav.scp start
   cd "$work_dir" || exit
+  write_job_path
+}
+
+# Only this shell holds descriptor 9, as the stages run with it closed, so any end frees the lock.
+lock_work_dir() {
+  mkdir -p "$work_dir"
+  exec 9<>"$work_dir/.lock"
+  sertk lock-work-dir "$work_dir/.lock" <&9
+  trap 'rm -f "$work_dir/.lock"' EXIT
+  trap 'exit 130' INT
+  export SERTK_RECIPE_PID=$$
 }
 
 begin_run() {
@@ -139,7 +152,7 @@ run_stages() {
     log "stage $number: $(stage_title "$file")"
     export SERTK_STAGE="stage $number"
     # shellcheck source=/dev/null
-    . "$file"
+    . "$file" 9<&-
   done
   log "done; the files are in $work_dir"
 }
@@ -151,7 +164,8 @@ prepare_corpus() { # NAME DIR OUTPUT; with an empty DIR, the corpus is fetched
     [[ $download == false ]] || permission=(--download)
     sertk fetch-corpus --config exp/config.yaml ${permission[@]+"${permission[@]}"} "$name" "$directory"
   fi
-  sertk prepare-corpus --config exp/config.yaml "$name" "$directory" "$3"
+  launch_with_users_paths "exp/log/prepare_${3##*/}.log" \
+    sertk prepare-corpus --config exp/config.yaml "$name" "$directory" "$3"
 }
 
 dump_features() { # CORPUS OUTPUT, then options of dump-feats

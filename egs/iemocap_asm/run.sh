@@ -9,9 +9,10 @@ recipe=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 
 corpus=iemocap systems=asm encoder=''
 options+=(encoder)
-known_systems=(asm fcn asm_plus encoder large_encoder words fusion best)
+read -ra known_systems <<<"$(sed -n 's/^# systems: //p' "$recipe"/stages/*.sh | awk '
+  { for (n = 1; n <= NF; n++) if (!seen[$n]++) printf "%s ", $n }')"
 recipe_help="Trains and scores emotion systems on unheard speakers, and leaves a model of each.
-Corpora: iemocap, emodb, ravdess, cremad, casia, folder, demo.
+Corpora: iemocap, emodb, ravdess, cremad, casia, folder, kaldi, lhotse, demo.
 
 Example: run.sh --corpus emodb --download --systems asm,asm_plus"
 more_help="

@@ -92,11 +92,46 @@ def train_asr(
 
 
 @click.command()
+@paths("feats", "splits", "output")
+def shard_speech(feats: Path, splits: Path, output: Path) -> None:
+    """Divide the validation and test speech by duration, for decode-asr.
+
+    \b
+    Example:
+      sertk shard-speech data/asr_mfcc data/splits data/decode_shards
+    """
+    from sertk.systems.asr.shards import shard_speech
+
+    shard_speech(feats, splits, output)
+
+
+@click.command()
+@paths("shards...", "output")
+def merge_transcripts(shards: tuple[Path, ...], output: Path) -> None:
+    """Join the words that decode-asr or transcribe-clips wrote for each shard.
+
+    \b
+    Example:
+      sertk merge-transcripts exp/asr/decode_shards/* exp/asr/decode
+    """
+    from sertk.systems.asr.shards import merge_transcripts
+
+    merge_transcripts(shards, output)
+
+
+@click.command()
 @config
 @lm_option
+@click.option("--shard", type=PATH, metavar="FILE", help="Only these, from shard-speech.")
 @paths("model", "feats", "splits", "output")
 def decode_asr(
-    settings: Settings, lm: Path | None, model: Path, feats: Path, splits: Path, output: Path
+    settings: Settings,
+    lm: Path | None,
+    shard: Path | None,
+    model: Path,
+    feats: Path,
+    splits: Path,
+    output: Path,
 ) -> None:
     """Decode the validation and test speech.
 
@@ -106,7 +141,7 @@ def decode_asr(
     """
     from sertk.systems.asr.steps import decode_speech
 
-    decode_speech(model, feats, splits, output, lm, settings.decoding)
+    decode_speech(model, feats, splits, output, lm, settings.decoding, shard)
 
 
 @click.command()

@@ -30,6 +30,20 @@ def sample_clips(settings: Settings, corpus: Path, output: Path) -> None:
 
 
 @click.command()
+@paths("clips", "output")
+def shard_clips(clips: Path, output: Path) -> None:
+    """Divide a list of clips by duration, for transcribe-clips.
+
+    \b
+    Example:
+      sertk shard-clips data/eval_sample/clips.json data/eval_shards
+    """
+    from sertk.systems.asr.shards import shard_clips
+
+    shard_clips(clips, output)
+
+
+@click.command()
 @config
 @lm_option
 @paths("model", "clips", "output")

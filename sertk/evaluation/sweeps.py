@@ -7,7 +7,8 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,12 +17,15 @@ import msgspec
 from sertk.core.config import apply_changes, format_settings, load_settings, nest, read_yaml
 from sertk.core.errors import UserError
 from sertk.core.files import read_json, share_tree, write_json
+from sertk.core.locks import locked
 from sertk.core.tables import align, write_table
 from sertk.evaluation.history import HISTORY_FILE, Epoch
 from sertk.evaluation.results import METRICS_FILE, VALIDATION_FILE, Metrics, Scores, WordMetrics
+from sertk.launch.endings import exit_on_signals
 
 log = logging.getLogger(__name__)
 SWEEPS_FOLDER = "sweeps"
+POLL_SECONDS = 0.05
 ERROR_RATE = "error rate"
 Values = Annotated[list[Any], msgspec.Meta(min_length=1)]
 Point = dict[str, Any]  # a value for each of some dotted names of settings
@@ -42,7 +46,7 @@ class Outcome(msgspec.Struct):
 SweepResults = dict[str, list[Outcome]]  # by the tables' titles
 
 
-def run_sweep(path: Path, directory: Path, recipe: Sequence[str]) -> str:
+def run_sweep(path: Path, directory: Path, recipe: Sequence[str], at_once: int = 1) -> str:
     """The recipe's own settings run in `directory`, and each other point in a folder of it."""
     try:
         sweep = msgspec.convert(read_yaml(path), Sweep)
@@ -55,21 +59,28 @@ def run_sweep(path: Path, directory: Path, recipe: Sequence[str]) -> str:
     for point in itertools.chain(*tables.values()):
         apply_changes(load_settings(), nest(point), path)  # a slip should not wait for hours
     command = [*recipe, "--systems", sweep.system, "--validate"]
-    _run([*command, "--work-dir", str(directory)])
-    base = load_settings([directory / "exp/config.yaml"])
 
-    def outcome(point: Point) -> Outcome:
-        settings, place = apply_changes(base, nest(point), path), directory
-        if settings != base:
-            text = format_settings(settings)
-            place = directory / "sweep" / hashlib.sha256(text.encode()).hexdigest()[:10]
-            log.info("%s, in %s", _described(point), place)
-            _link_outputs(directory, place)
-            write_json(place / "point.json", nest(point))
-            _run([*command, "--config", str(place / "point.json"), "--work-dir", str(place)])
-        return _outcome(place / "exp" / sweep.system, point)
+    def place_of(point: Point) -> Path:
+        settings = apply_changes(base, nest(point), path)
+        name = hashlib.sha256(format_settings(settings).encode()).hexdigest()[:10]
+        return directory if settings == base else directory / "sweep" / name
 
-    results = {title: list(map(outcome, points)) for title, points in tables.items()}
+    def command_for(place: Path, point: Point) -> list[str]:
+        log.info("%s, in %s", _described(point), place)
+        _link_outputs(directory, place)
+        write_json(place / "point.json", nest(point))
+        return [*command, "--config", str(place / "point.json"), "--work-dir", str(place)]
+
+    with locked(directory / "sweep", wait=False):
+        _run_recipes([[*command, "--work-dir", str(directory)]], 1)
+        base = load_settings([directory / "exp/config.yaml"])
+        points = {place_of(point): point for point in itertools.chain(*tables.values())}
+        points.pop(directory, None)
+        _run_recipes(itertools.starmap(command_for, points.items()), at_once)
+    results = {
+        title: [_outcome(place_of(point) / "exp" / sweep.system, point) for point in own]
+        for title, own in tables.items()
+    }
     rows = [(t, _described(o.point), o.validation, o.test) for t in results for o in results[t]]
     folder = directory / "exp" / SWEEPS_FOLDER
     write_table(folder / f"{path.stem}.tsv", ("table", "point", "validation", "test"), rows)
@@ -77,9 +88,31 @@ def run_sweep(path: Path, directory: Path, recipe: Sequence[str]) -> str:
     return "\n\n".join(f"{title}\n{align(sweep_rows(own))}" for title, own in results.items())
 
 
-def _run(command: list[str]) -> None:
-    if subprocess.run(command, stdout=sys.stderr, check=False).returncode:
-        raise UserError(f"the recipe failed in {command[-1]}; a rerun goes on from there")
+def _run_recipes(commands: Iterable[list[str]], at_once: int) -> None:
+    """After a failure no more start, and those that are running may finish."""
+    running: dict[str, subprocess.Popen[bytes]] = {}  # by work directory
+    failed: list[str] = []
+
+    def wait_until(count: int) -> None:
+        while len(running) > count:
+            time.sleep(POLL_SECONDS)
+            for place in [place for place, run in running.items() if run.poll() is not None]:
+                if running.pop(place).returncode:
+                    failed.append(place)
+
+    exit_on_signals()
+    try:
+        for command in commands:
+            running[command[-1]] = subprocess.Popen(command, stdout=sys.stderr)
+            wait_until(at_once - 1)
+            if failed:
+                break
+        wait_until(0)
+    finally:
+        for run in running.values():
+            run.terminate()
+    if failed:
+        raise UserError(f"the recipe failed in {', '.join(failed)}; a rerun goes on from there")
 
 
 def _link_outputs(base: Path, place: Path) -> None:

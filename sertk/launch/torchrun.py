@@ -18,7 +18,7 @@ TRAINING_COMMANDS = "train-asr", "train-text", "train-system"
 
 def run_ranks(arguments: Sequence[str], gpus: int, nodes: int, first_node: str | None) -> int:
     """Returns the exit status. `first_node` is the HOST:PORT where the ranks meet."""
-    if arguments[0] not in TRAINING_COMMANDS:
+    if not set(arguments) & set(TRAINING_COMMANDS):
         raise UserError(f"'{arguments[0]}' runs as one process; try {', '.join(TRAINING_COMMANDS)}")
     if first_node is None:
         environment = os.environ | {CHECK_ONLY: "1"}

@@ -10,6 +10,7 @@ import msgspec
 import torch
 
 from sertk.evaluation.history import Epoch
+from sertk.nn.optimiser import AdamW
 from sertk.nn.weights import Weights, read_weights, write_weights
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ def learned_state(model: torch.nn.Module) -> Weights:
 class Checkpoint:
     directory: Path | None  # with none, nothing is saved
     model: torch.nn.Module
-    optimiser: torch.optim.Optimizer
+    optimiser: AdamW
     scaler: Any
 
     def save(self, position: Position, best_weights: Weights) -> None:
@@ -49,22 +50,22 @@ class Checkpoint:
         if next(self.model.parameters()).is_cuda:
             loop["cuda"] = torch.cuda.get_rng_state()
         sections = {"model": learned_state(self.model), "best": best_weights, "loop": loop}
-        sections |= self.optimiser.state_dict()["state"]  # keyed by the parameters' numbers
+        sections |= {str(number): own for number, own in self.optimiser.moments.items()}
         write_weights(
             self.directory / CHECKPOINT_NAME,
             {f"{s}/{name}": value for s, own in sections.items() for name, value in own.items()},
         )
 
-    def restore(self) -> tuple[Position, Weights]:
-        if self.directory is None or not (self.directory / CHECKPOINT_NAME).exists():
+    def restore(self, directory: Path | None) -> tuple[Position, Weights]:
+        if directory is None or not (directory / CHECKPOINT_NAME).exists():
             return Position(), {}
         sections: dict[str, Weights] = defaultdict(dict)
-        for key, value in read_weights(self.directory / CHECKPOINT_NAME).items():
+        for key, value in read_weights(directory / CHECKPOINT_NAME).items():
             section, name = key.split("/")
             sections[section][name] = value
         self.model.load_state_dict(sections["model"], strict=False)
         moments = {int(number): own for number, own in sections.items() if number.isdecimal()}
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        self.optimiser.load_moments(moments)
         loop = sections["loop"]
         torch.set_rng_state(loop["cpu"])
         if "cuda" in loop and torch.cuda.is_available():

@@ -1,4 +1,4 @@
-"""The one training loop: mixed precision, a learning-rate schedule, early stopping and resume."""
+"""The one training loop: mixed precision, a rate schedule, early stopping, resume and DDP."""
 
 import contextlib
 import logging
@@ -7,6 +7,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -17,6 +18,8 @@ from sertk.core.parallel import ordered_map, progress
 from sertk.evaluation.history import Epoch
 from sertk.evaluation.metrics import confusion_matrix, summarise
 from sertk.nn.checkpoints import Checkpoint, Position, learned_state
+from sertk.nn.distributed import find_team
+from sertk.nn.optimiser import AdamW
 
 log = logging.getLogger(__name__)
 Plan = TypeVar("Plan")
@@ -46,6 +49,8 @@ class Task(Generic[Plan, Batch]):
     load: Callable[[Plan], Batch]
     loss: Callable[[Batch], torch.Tensor]
     validate: Callable[[], Validation] | None = None
+    # For several ranks: some of a batch's items, and their part in the denominator of its loss.
+    divide: Callable[[Plan, slice], tuple[Plan, float]] | None = None
 
 
 @dataclass(frozen=True)
@@ -60,16 +65,9 @@ class Schedule:
         return min(share / WARM_UP_SHARE, (1 - share) / (1 - WARM_UP_SHARE)) if self.anneal else 1
 
 
-def adamw(
-    parts: Iterable[tuple[torch.nn.Module, float]], weight_decay: float
-) -> torch.optim.Optimizer:
+def adamw(parts: Iterable[tuple[torch.nn.Module, float]], weight_decay: float) -> AdamW:
     """Takes each part of a model with its peak learning rate."""
-    groups = [
-        {"params": [p for p in part.parameters() if p.requires_grad], "lr": rate, "peak": rate}
-        for part, rate in parts
-    ]
-    fused: dict[str, Any] = {"fused": True} if torch.__version__ >= "2.4" else {}
-    return torch.optim.AdamW([g for g in groups if g["params"]], weight_decay=weight_decay, **fused)
+    return AdamW(parts, weight_decay)
 
 
 def validate_classes(logits: torch.Tensor, classes: torch.Tensor) -> Validation:
@@ -80,7 +78,7 @@ def validate_classes(logits: torch.Tensor, classes: torch.Tensor) -> Validation:
 
 def train(
     model: torch.nn.Module,
-    optimiser: torch.optim.Optimizer,
+    optimiser: AdamW,
     task: Task[Plan, Batch],
     schedule: Schedule,
     directory: Path | None = None,
@@ -88,22 +86,31 @@ def train(
     """Leaves the model at its best validation score or, with no validation, at its last epoch.
 
     Checkpoints go into `directory`, and training resumes from one that is there.
+    Under torchrun only the first rank's `directory` counts, and only its model is the result.
     """
-    on_gpu = next(model.parameters()).is_cuda
+    device = next(model.parameters()).device
+    on_gpu, team = device.type == "cuda", find_team(device, task.divide)
     step, scaler = _stepper(model, optimiser, schedule, on_gpu)
-    checkpoint = Checkpoint(directory, model, optimiser, scaler)
-    at, best_weights = checkpoint.restore()
+    checkpoint = Checkpoint(directory if team.is_first else None, model, optimiser, scaler)
+    at, best_weights = checkpoint.restore(directory and team.directory_of_first(directory))
+    loss = team.synchronised(model, task.loss)
+
+    def load(plan: Plan) -> tuple[Batch, float]:
+        own, weight = team.share(plan)
+        return task.load(own), weight
+
     last_saved = time.monotonic()
     while len(at.history) < schedule.epochs and at.epochs_since_best < schedule.patience:
         done = len(at.history)
         plans = task.batches(done + 1)
         remaining = plans[at.step :]
         # A GPU would wait for the disk; on a CPU the cores are busy already.
-        batches = (ordered_map if on_gpu else map)(task.load, remaining)
+        batches = (ordered_map if on_gpu else map)(load, remaining)
         model.train()
-        for batch in progress(batches, f"epoch {done + 1}, batches", len(remaining)):
+        for batch, weight in progress(batches, f"epoch {done + 1}, batches", len(remaining)):
             factor = schedule.rate_factor(done + (at.step + 0.5) / len(plans))
-            at.loss_sum += step(lambda: task.loss(batch), factor)  # noqa: B023 (called at once)
+            team.begin_step(done, at.step)
+            at.loss_sum += team.mean(step(partial(loss, batch), weight, factor))
             at.step += 1
             if not math.isfinite(at.loss_sum):
                 raise UserError(
@@ -114,7 +121,7 @@ def train(
                 last_saved = time.monotonic()
         model.eval()
         with torch.no_grad():
-            validation = task.validate() if task.validate else (None, None)
+            validation = team.numbers_of_first(task.validate()) if task.validate else (None, None)
         at = Position([*at.history, Epoch(at.loss_sum / len(plans), *validation)])
         log.info("epoch %d of %d: %s", done + 1, schedule.epochs, at.history[-1])
         if task.validate and at.epochs_since_best == 0:
@@ -129,19 +136,20 @@ def train(
 
 
 def _stepper(
-    model: torch.nn.Module, optimiser: torch.optim.Optimizer, schedule: Schedule, on_gpu: bool
-) -> tuple[Callable[[Callable[[], torch.Tensor], float], float], Any]:
+    model: torch.nn.Module, optimiser: AdamW, schedule: Schedule, on_gpu: bool
+) -> tuple[Callable[[Callable[[], torch.Tensor], float, float], torch.Tensor], Any]:
     """A function that takes one step and returns its loss, and the loss scaler that it uses."""
     has_bfloat16 = on_gpu and torch.cuda.get_device_capability()[0] >= 8
-    scaler = torch.cuda.amp.GradScaler() if on_gpu and not has_bfloat16 else None
+    scaler: Any = torch.cuda.amp.GradScaler() if on_gpu and not has_bfloat16 else None
     half = torch.bfloat16 if has_bfloat16 else torch.float16
 
-    def step(compute_loss: Callable[[], torch.Tensor], rate_factor: float) -> float:
-        for group in optimiser.param_groups:
-            group["lr"] = group["peak"] * rate_factor
-        optimiser.zero_grad(set_to_none=True)
+    def step(
+        compute_loss: Callable[[], torch.Tensor], weight: float, factor: float
+    ) -> torch.Tensor:
+        optimiser.rate_factor = factor
+        optimiser.zero_grad()
         with torch.autocast("cuda", half) if on_gpu else contextlib.nullcontext():
-            loss = compute_loss()
+            loss = compute_loss() * weight
         torch.autograd.backward(scaler.scale(loss) if scaler else loss)
         if scaler:
             scaler.unscale_(optimiser)
@@ -152,6 +160,6 @@ def _stepper(
             scaler.update()
         else:
             optimiser.step()
-        return loss.item()
+        return loss
 
     return step, scaler

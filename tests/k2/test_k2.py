@@ -97,5 +97,7 @@ def test_the_recipe_trains_and_decodes_through_k2(tmp_path):
 
     run(*recipe, *options, "--config", config(tmp_path, decoding={"lm_order": 3}))
     assert "up to date" in (tmp_path / "exp/log/train_asr.log").read_text()
-    assert "k2 lattices, with data/lm/lm.arpa" in (tmp_path / "exp/log/decode_asr.log").read_text()
+    assert (
+        "k2 lattices, with data/lm/lm.arpa" in (tmp_path / "exp/log/decode_asr.1.log").read_text()
+    )
     assert read_json(tmp_path / "exp/asr/metrics.json")["error_rate"] <= plain

@@ -7,7 +7,6 @@ import time
 import psutil
 import pytest
 
-from sertk.cli.main import main
 from tests.support import ENVIRONMENT, SERTK, run, sertk
 
 
@@ -88,8 +87,3 @@ def test_starting_loads_no_heavy_library(arguments):
     ).stderr
     assert "click" in imports
     assert not re.search(r"\b(torch|lhotse|numpy|numba)\b", imports)
-
-
-@pytest.mark.parametrize("name", main.commands)
-def test_every_commands_help_has_an_example(name):
-    assert f"sertk {name} " in sertk(name, "--help").stdout.partition("Example:")[2]

@@ -2,6 +2,7 @@
 # Decode the validation and test speech
 # systems: asr
 needs 4 exp/asr/model
-launch --gpu 1 --mem 8G exp/log/decode_asr.log \
-  sertk decode-asr --config exp/config.yaml --lm data/lm \
-  exp/asr/model data/asr_mfcc data/splits exp/asr/decode
+sertk shard-speech data/asr_mfcc data/splits data/decode_shards
+transcribe_shards data/decode_shards exp/asr/decode decode_asr \
+  sertk decode-asr --config exp/config.yaml --lm data/lm --shard data/decode_shards/JOB.json \
+  exp/asr/model data/asr_mfcc data/splits

@@ -4,7 +4,7 @@
 needs 7 data/text
 for system in "${text_systems[@]}"; do
   wants "$system" || continue
-  launch --gpu 1 --mem 8G "exp/log/train_$system.log" \
+  launch_training "${network_job[@]}" "exp/log/train_$system.log" \
     sertk train-text --config exp/config.yaml --cache exp/cache "$system" data/text "exp/$system/model"
   test_on_text "$system" data/text "exp/$system"
 done

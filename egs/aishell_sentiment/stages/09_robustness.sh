@@ -4,7 +4,7 @@
 for system in "${text_systems[@]}"; do
   wants "$system" || continue
   needs 8 "exp/$system/model"
-  launch --gpu 1 --mem 8G "exp/log/robustness_$system.log" \
+  launch "${network_job[@]}" "exp/log/robustness_$system.log" \
     sertk measure-robustness --config exp/config.yaml --cache exp/cache \
     "exp/$system/model" data/text "exp/$system/robustness"
 done

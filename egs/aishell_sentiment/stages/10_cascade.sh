@@ -9,9 +9,10 @@ if [[ -n $eval_text ]]; then
   sertk attach-words --encoding "${encoding:-utf-8}" data/eval_sample "$eval_text" exp/cascade/text
 else
   [[ -n $asr ]] || needs 4 exp/asr/model
-  launch --gpu 1 --mem 8G exp/log/transcribe_clips.log \
+  sertk shard-clips data/eval_sample/clips.json data/eval_shards
+  transcribe_shards data/eval_shards exp/cascade/words transcribe_clips \
     sertk transcribe-clips --config exp/config.yaml --lm data/lm \
-    exp/asr/model data/eval_sample/clips.json exp/cascade/words
+    exp/asr/model data/eval_shards/JOB.json
   sertk attach-words data/eval_sample exp/cascade/words/text exp/cascade/text
 fi
 

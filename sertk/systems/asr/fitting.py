@@ -93,7 +93,11 @@ def training_task(
         matrices, targets = batch
         return ctc_loss(*run_network(network, matrices), targets) / sum(map(len, targets))
 
-    return Task(batches, load, loss)
+    def divide(plan: Plan, items: slice) -> tuple[Plan, float]:
+        own = Plan(plan.rows[items], plan.speeds[items], [*plan.seed, items.start or 0])
+        return own, sum(len(tokens.encode(speech.texts[row])) for row in own.rows)
+
+    return Task(batches, load, loss, divide=divide)
 
 
 def validate(network: CnnBiGru, tokens: Tokens, speech: Speech, unit: Unit) -> Validation:

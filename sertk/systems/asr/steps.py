@@ -11,7 +11,7 @@ from sertk.asr.backend import has_k2
 from sertk.asr.ngram import arpa_lines, check_arpa
 from sertk.asr.tokens import TOKENS_FILE, Tokens, learn_tokens
 from sertk.core.errors import UserError
-from sertk.core.files import write_json, write_text
+from sertk.core.files import read_json, write_json, write_text
 from sertk.core.outputs import build
 from sertk.core.parallel import batched, progress
 from sertk.core.settings import DecodingSettings, MfccSettings, Settings, TokenSettings
@@ -20,6 +20,7 @@ from sertk.core.tensors import StoredTensors, write_tensors
 from sertk.corpora.transcribed import read_split, read_transcribed
 from sertk.evaluation.history import HISTORY_FILE
 from sertk.features.directory import read_feature_settings, read_features
+from sertk.systems.asr.shards import Names, held_out_names
 from sertk.systems.model_directory import write_card
 from sertk.text.normal_form import split_units
 
@@ -85,7 +86,8 @@ def train_recogniser(
         import torch
 
         from sertk.asr.network import CnnBiGru
-        from sertk.nn.weights import choose_device, write_weights
+        from sertk.nn.distributed import training_device
+        from sertk.nn.weights import write_weights
         from sertk.systems.asr import fitting
         from sertk.systems.asr.model import NETWORK_FILE, FrontEnd
 
@@ -97,7 +99,7 @@ def train_recogniser(
         network = CnnBiGru(settings.asr, mfcc.dimension, len(tokens))
         for name in "mean", "deviation":
             network.get_buffer(name).copy_(torch.from_numpy(StoredTensors(cmvn / CMVN_FILE)[name]))
-        log.info("training on the %s", network.to(choose_device()).mean.device)
+        log.info("training on the %s", network.to(training_device()).mean.device)
         texts = read_transcribed(splits, "train")
         speech = fitting.Speech.read(features, texts, training.speeds)
         short = [n for n, fits in zip(texts, fitting.alignable(speech, tokens)) if not fits.any()]
@@ -134,8 +136,9 @@ def decode_speech(
     output: Path,
     language_model: Path | None,
     settings: DecodingSettings,
+    shard: Path | None = None,
 ) -> None:
-    """Writes valid.txt and test.txt, with a line for every utterance."""
+    """Writes valid.txt and test.txt, with a line for every utterance, or for those of `shard`."""
 
     def make(partial: Path) -> None:
         from sertk.systems.asr.model import load
@@ -143,8 +146,7 @@ def decode_speech(
         recogniser = load(model, settings, find_arpa(language_model))
         if recogniser.mfcc.settings != read_feature_settings(features, MfccSettings):
             raise UserError(f"{features}: dumped with other settings than {model} was trained on")
-        for part in "valid", "test":
-            names = read_transcribed(splits, part)
+        for part, names in (read_json(shard, Names) if shard else held_out_names(splits)).items():
             lines: dict[str, str] = {}
             entries = progress(read_features(features, names), f"{part} utterances", len(names))
             for block in batched(entries, UTTERANCES_IN_MEMORY):
@@ -152,5 +154,5 @@ def decode_speech(
                 lines |= dict(zip(own, recogniser.transcribe_features(matrices)))
             write_keyed_lines(partial / f"{part}.txt", lines.items())
 
-    inputs = [model, features, splits, *filter(None, [language_model])]
+    inputs = [model, features, splits, *filter(None, [language_model, shard])]
     build(output, make, inputs=inputs, settings=[settings, has_k2()])

@@ -14,14 +14,16 @@ from sertk.evaluation.history import HISTORY_FILE
 from sertk.features.spectrogram import BINS, FRAMES_PER_SECOND
 from sertk.features.table import FeatureTable
 from sertk.nn.batching import bucket
+from sertk.nn.distributed import training_device
 from sertk.nn.fcn import AttentionFcn, FcnShape
 from sertk.nn.training import Schedule, Task, Validation, adamw, train, validate_classes
-from sertk.nn.weights import choose_device, write_weights
+from sertk.nn.weights import write_weights
 from sertk.systems.fcn.model import NETWORK_FILE, FcnModel
 from sertk.systems.model_directory import write_card
 from sertk.systems.training import Job
 
 log = logging.getLogger(__name__)
+FEATURES = "spectrogram"
 WIDTH_ON_A_CPU = 0.25
 MAX_GRADIENT_NORM = 5.0
 Crops = list[tuple[int, slice]]  # a row of the feature table, and its frames
@@ -41,9 +43,10 @@ def fit(job: Job) -> dict[str, Doubles]:
     _measure_bins(network, map(table.read, range(len(training))))
     if settings.initial_weights:
         network.start_from_images(Path(settings.initial_weights))
-    device = choose_device()
+    device = training_device()
     model = FcnModel(labels, network.to(device))
-    class_weights = (1 / classes[: len(training)].bincount()).to(device)
+    rarities = 1 / classes[: len(training)].bincount()
+    class_weights = rarities.to(device)
     validating = [n for n, m in enumerate(members) if m.part == "valid" and m.label in numbers]
 
     def load(crops: Crops) -> tuple[torch.Tensor, torch.Tensor]:
@@ -54,11 +57,15 @@ def fit(job: Job) -> dict[str, Doubles]:
         logits = torch.stack([model.logits(table.read(row)) for row in validating])
         return validate_classes(logits, classes[validating])
 
+    def divide(crops: Crops, items: slice) -> tuple[Crops, float]:
+        return crops[items], sum(rarities[classes[row]].item() for row, _ in crops[items])
+
     task = Task(
         lambda epoch: _crops(table.frames[: len(training), 0].tolist(), settings, [seed, epoch]),
         load,
         lambda batch: torch.nn.functional.cross_entropy(network(batch[0]), batch[1], class_weights),
         validate if validating else None,
+        divide,
     )
     optimiser = adamw([(network, settings.learning_rate)], settings.weight_decay)
     schedule = Schedule(settings.epochs, anneal=True, max_gradient_norm=MAX_GRADIENT_NORM)

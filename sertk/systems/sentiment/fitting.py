@@ -9,8 +9,8 @@ from sertk.core.settings import BaselineSettings, ErnieSettings, TextSettings
 from sertk.corpora.texts import read_texts
 from sertk.evaluation.history import Epoch
 from sertk.nn.batching import bucket
+from sertk.nn.distributed import training_device
 from sertk.nn.training import Schedule, Task, Validation, adamw, train, validate_classes
-from sertk.nn.weights import choose_device
 from sertk.systems.sentiment.documents import Windows, document_logits
 from sertk.systems.sentiment.model import TextModel
 from sertk.systems.sentiment.untrained import plan_baseline, plan_encoder_system
@@ -39,7 +39,7 @@ def fit(
         plan = plan_encoder_system(system, labels, texts, own, settings.max_tokens)
     else:
         plan = plan_baseline(system, labels, texts, own, settings.max_tokens, seed)
-    model, network = plan.model, plan.model.network.to(choose_device())
+    model, network = plan.model, plan.model.network.to(training_device())
     model.cache = cache
     # Training sees its errors uncorrected, as the corrector knows those texts by heart.
     if (
@@ -83,5 +83,9 @@ def fit(
 
     rates = (network.front, plan.front_learning_rate), (network.head, plan.head_learning_rate)
     schedule = Schedule(plan.epochs, anneal=True, max_gradient_norm=MAX_GRADIENT_NORM)
-    task = Task(batches, lambda examples: examples, loss, validate)
+    task = Task(batches, lambda examples: examples, loss, validate, _divide)
     return model, train(network, adamw(rates, WEIGHT_DECAY), task, schedule, checkpoints)
+
+
+def _divide(examples: list[Example], items: slice) -> tuple[list[Example], float]:
+    return examples[items], len(examples[items])

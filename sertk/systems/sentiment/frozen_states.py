@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 from sertk.core.files import whole_file
+from sertk.core.locks import locked
 from sertk.nn.batching import bucket, pad
 from sertk.systems.sentiment.documents import TOKENS_PER_BATCH, Windows
 from sertk.systems.sentiment.networks import Encoder
@@ -42,12 +43,17 @@ class FrozenStates:
             path = self._directory / f"{key.hexdigest()[:32]}.npy"
             if not path.exists():
                 log.info("running the frozen layers: %d of %d texts done", start, len(documents))
-                with whole_file(path) as partial, partial.open("wb") as file:
-                    np.save(file, self._compute(windows).numpy())
+                self._store(windows, path)
             stored = torch.from_numpy(np.load(path, mmap_mode="c"))
             pieces = iter(torch.split(stored, [len(window) for window in windows]))
             states += ([next(pieces) for _ in document] for document in own)
         return states
+
+    def _store(self, windows: list[list[int]], path: Path) -> None:
+        with locked(path):  # another rank or job may want the same file
+            if not path.exists():
+                with whole_file(path) as partial, partial.open("wb") as file:
+                    np.save(file, self._compute(windows).numpy())
 
     @torch.no_grad()
     def _compute(self, windows: list[list[int]]) -> torch.Tensor:
