@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sertk.cli.options import config, paths
+from sertk.cli.options import PATH, config, paths
 
 if TYPE_CHECKING:
     from sertk.core.settings import Settings
@@ -90,3 +90,23 @@ def transcribe_feats(settings: Settings, rspecifier: str, model: Path, wspecifie
 
     source, target = ReadSource.parse(rspecifier), WriteTarget.parse(wspecifier)
     write_archive(target, transcribe_table(source, model, settings.decoding))
+
+
+@click.command()
+@click.option("--feats", type=PATH, metavar="DIR", help="List these features too.")
+@click.option(
+    "--rate",
+    type=click.IntRange(4000, 192_000),
+    help="In hertz, for all of wav.scp; by default, that of most recordings.",
+)
+@paths("corpus", "output")
+def export_kaldi(feats: Path | None, rate: int | None, corpus: Path, output: Path) -> None:
+    """Write a prepared corpus as a Kaldi data directory.
+
+    \b
+    Example:
+      sertk export-kaldi --feats data/mfcc data/corpus data/kaldi
+    """
+    from sertk.features.kaldi_export import export_corpus
+
+    export_corpus(corpus, output, feats, rate)

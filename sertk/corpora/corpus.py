@@ -21,6 +21,7 @@ class Utterance:
     fold: str = ""
     split: str = ""
     audio_hash: str = ""  # of the decoded samples; preparation fills it in
+    entry: str = ""  # in place of a file, a wav.scp's command or offset; it starts from `path`
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A prepared corpus on disk: lhotse manifests, and shards for the feature jobs.
 
-Only writing imports lhotse, which imports torch; jobs read the few fields they need as JSON.
+They are written and read as JSON, as importing lhotse would load torch.
 """
 
 import itertools
@@ -8,7 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -17,6 +17,7 @@ from sertk.core.files import read_json, write_json
 from sertk.corpora.corpus import Utterance
 
 T = TypeVar("T")
+RECORDINGS, SUPERVISIONS = "recordings.jsonl", "supervisions.jsonl"
 SECONDS_PER_SHARD = 900
 MAX_SHARDS = 512
 CUSTOM_FIELDS = ("label", "fold", "split", "audio_hash")
@@ -49,44 +50,49 @@ class Clip(msgspec.Struct, omit_defaults=True):
         return cls(u.id, str(u.path), u.audio_hash, u.start, u.end, u.channel)
 
 
-class _Source(msgspec.Struct):
+class Source(msgspec.Struct):
+    type: str
+    channels: list[int]
     source: str
 
 
-class _Recording(msgspec.Struct):
+class Recording(msgspec.Struct, omit_defaults=True):
     id: str
-    sources: list[_Source]
+    sources: list[Source]
+    sampling_rate: int
+    num_samples: int
+    duration: float
+    channel_ids: list[int] | None = None
+    transforms: list[dict[str, Any]] | None = None
 
 
-class _Supervision(msgspec.Struct):
+class Supervision(msgspec.Struct):
     id: str
     recording_id: str
     start: float
     duration: float
-    speaker: str
-    channel: int | list[int]
-    custom: dict[str, str]
-    text: str = ""
+    channel: int | list[int] = 0
+    text: str | None = None
+    speaker: str | int | None = None
+    custom: dict[str, Any] | None = None
 
 
 def write_manifests(
     directory: Path, utterances: Sequence[Utterance], shapes: Mapping[Path, RecordingShape]
 ) -> None:
-    from lhotse import AudioSource, Recording, RecordingSet, SupervisionSegment, SupervisionSet
-
     recordings: dict[Path, Recording] = {}
     supervisions = []
     for utterance in utterances:
         rate, samples, channel_count = shapes[utterance.path]
         channels = list(range(channel_count))
         if utterance.path not in recordings:
-            source = AudioSource("file", channels, str(utterance.path))
+            source = Source("file", channels, str(utterance.path))
             recordings[utterance.path] = Recording(
-                utterance.id, [source], rate, samples, samples / rate
+                utterance.id, [source], rate, samples, samples / rate, channels
             )
         whole = channels if channel_count > 1 else 0
         supervisions.append(
-            SupervisionSegment(
+            Supervision(
                 utterance.id,
                 recordings[utterance.path].id,
                 utterance.start,
@@ -99,30 +105,41 @@ def write_manifests(
                 },
             )
         )
-    RecordingSet.from_recordings(recordings.values()).to_file(directory / "recordings.jsonl")
-    SupervisionSet.from_segments(supervisions).to_file(directory / "supervisions.jsonl")
+    encoder = msgspec.json.Encoder()
+    (directory / RECORDINGS).write_bytes(encoder.encode_lines(recordings.values()))
+    (directory / SUPERVISIONS).write_bytes(encoder.encode_lines(supervisions))
 
 
 def read_utterances(directory: Path) -> list[Utterance]:
-    recordings = _read_lines(directory / "recordings.jsonl", _Recording)
+    recordings = _read_lines(directory / RECORDINGS, Recording)
     paths = {recording.id: Path(recording.sources[0].source) for recording in recordings}
     return [
         Utterance(
             segment.id,
             paths[segment.recording_id],
-            segment.speaker,
-            text=segment.text,
+            str(segment.speaker),
+            text=segment.text or "",
             start=segment.start,
             end=segment.start + segment.duration,
             channel=segment.channel if isinstance(segment.channel, int) else None,
-            **{name: segment.custom.get(name, "") for name in CUSTOM_FIELDS},
+            **{name: (segment.custom or {}).get(name, "") for name in CUSTOM_FIELDS},
         )
-        for segment in _read_lines(directory / "supervisions.jsonl", _Supervision)
+        for segment in _read_lines(directory / SUPERVISIONS, Supervision)
     ]
 
 
+def read_shapes(directory: Path) -> dict[Path, RecordingShape]:
+    return {
+        Path(source.source): RecordingShape(
+            own.sampling_rate, own.num_samples, len(source.channels)
+        )
+        for own in _read_lines(directory / RECORDINGS, Recording)
+        for source in own.sources
+    }
+
+
 def has_more_than(directory: Path, utterances: int) -> bool:
-    with (directory / "supervisions.jsonl").open("rb") as lines:
+    with (directory / SUPERVISIONS).open("rb") as lines:
         return any(itertools.islice(lines, utterances, None))
 
 

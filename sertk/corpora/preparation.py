@@ -1,23 +1,28 @@
 """Reads a corpus, checks all of it, and writes its manifests."""
 
 import logging
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sertk.core.errors import UserError, listing, suggest
 from sertk.core.files import write_json
-from sertk.core.outputs import build, stamp
+from sertk.core.outputs import build
 from sertk.core.settings import CorpusSettings
-from sertk.core.tables import write_table
+from sertk.core.tables import folded, write_table
 from sertk.corpora import manifests
 from sertk.corpora.corpus import Excluded, Utterance
+from sertk.corpora.entries import source_stamps, store_entries
 from sertk.corpora.readers import find_corpus
 
+if TYPE_CHECKING:
+    from sertk.corpora.validation import Validation
+
 log = logging.getLogger(__name__)
+STORED_AUDIO = "audio"
 
 
 def prepare_corpus(name: str, directory: Path, output: Path, settings: CorpusSettings) -> None:
@@ -39,9 +44,7 @@ def prepare_corpus(name: str, directory: Path, output: Path, settings: CorpusSet
         summary.caveats.append("speakers are unknown, so test speakers may have been heard")
 
     def make(partial: Path) -> None:
-        from sertk.corpora.validation import validate_audio
-
-        checked = validate_audio(utterances)
+        checked = _check_audio(utterances, partial / STORED_AUDIO, output.resolve() / STORED_AUDIO)
         bad = problems + checked.problems
         if bad and not (settings.skip_bad and checked.sound):
             heading = f"{directory}: {len(bad)} bad; mend them, or set corpus.skip_bad to true:"
@@ -59,9 +62,30 @@ def prepare_corpus(name: str, directory: Path, output: Path, settings: CorpusSet
         manifests.write_shards(partial / "shards", sound, checked.shapes)
         _log_contents(sound, excluded, summary, output)
 
-    stamps = [stamp(u.path) if os.path.isfile(u.path) else None for u in utterances]
+    stamps = list(map(source_stamps, {(u.path, u.entry): u for u in utterances}.values()))
+    place = output.resolve() if any(u.entry for u in utterances) else None  # manifests name it
     origin = [summary, settings, utterances, stamps, problems, sorted(map(astuple, excluded))]
-    build(output, make, inputs=[], settings=origin)
+    build(output, make, inputs=[], settings=[*origin, place])
+
+
+def _check_audio(utterances: list[Utterance], store: Path, final: Path) -> "Validation":
+    """What commands give is put in `store`, and listed under `final`, which it will become."""
+    from sertk.corpora.validation import Validation, validate_audio
+
+    def moved(path: Path) -> Path:
+        return final / path.name if path.parent == store else path
+
+    files, failures = store_entries(utterances, store, final)
+    checked, entries = validate_audio(files), {str(u.path): u.entry for u in files if u.entry}
+    for problem in checked.problems:
+        source, _, cause = problem.partition(".wav: ")
+        entry = entries.get(f"{source}.wav")
+        failures.append(f"{entry}: {cause}" if entry else problem)
+    return Validation(
+        [replace(utterance, path=moved(utterance.path)) for utterance in checked.sound],
+        {moved(path): shape for path, shape in checked.shapes.items()},
+        failures,
+    )
 
 
 def _tidy(utterances: Iterable[Utterance]) -> list[Utterance]:
@@ -70,7 +94,7 @@ def _tidy(utterances: Iterable[Utterance]) -> list[Utterance]:
     taken: Counter[str] = Counter()
 
     def spelled(field: str, value: str) -> str:
-        return spellings.setdefault((field, value.casefold()), value)
+        return spellings.setdefault((field, folded(value)), value)
 
     def key(name: str) -> str:
         name = unique = re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", "_", name) or "_"
@@ -96,16 +120,14 @@ def _with_labels(
     utterances: list[Utterance], labels: Sequence[str], excluded: list[Excluded]
 ) -> list[Utterance]:
     """Those with one of `labels`, if there are any; the others are added to `excluded`."""
-    present = {utterance.label.casefold() for utterance in utterances}
-    wanted = {label.strip().casefold() for label in labels} or present
+    present = {folded(utterance.label) for utterance in utterances}
+    wanted = {folded(label) for label in labels} or present
     for label in wanted - present:
         raise UserError(f"corpus.labels: no clip is '{label}'; {suggest(label, sorted(present))}")
     excluded += (
-        Excluded(u.id, "not in corpus.labels")
-        for u in utterances
-        if u.label.casefold() not in wanted
+        Excluded(u.id, "not in corpus.labels") for u in utterances if folded(u.label) not in wanted
     )
-    return [utterance for utterance in utterances if utterance.label.casefold() in wanted]
+    return [utterance for utterance in utterances if folded(utterance.label) in wanted]
 
 
 def _log_contents(
