@@ -1,16 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+# The tests start hundreds of commands, which should not each compile the package again.
+PYTEST = env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest $(PYTEST_OPTIONS)
 SHELL_SCRIPTS := bin/sertk .ci/run $(wildcard tests/*/*.sh egs/*/*.sh egs/*/stages/*.sh)
 
-.PHONY: demo test test-cluster test-k2 lint setup bench-setup
+.PHONY: demo test test-cluster test-k2 test-install lint setup setup-k2 bench-setup
 
 demo: setup
 	egs/iemocap_asm/run.sh --corpus demo --work-dir work/demo
 	egs/aishell_sentiment/run.sh --corpus demo --work-dir work/demo
 
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --ignore tests/k2 --ignore tests/cluster $(PYTEST_OPTIONS)
+	OMP_NUM_THREADS=1 $(PYTEST) -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder \
+	  --ignore tests/k2 --ignore tests/cluster --ignore tests/install
 
 lint: setup
 	$(BIN)/ruff check .
@@ -36,9 +39,14 @@ $(INSTALLED): setup.cfg constraints.txt
 	touch $@
 
 test-cluster: setup
-	tests/cluster/with_slurm.sh $(BIN)/pytest tests/cluster $(PYTEST_OPTIONS)
+	tests/cluster/with_slurm.sh $(PYTEST) tests/cluster
 
-test-k2: .venv-k2/installed
+test-install: setup
+	$(PYTEST) tests/install
+
+setup-k2: .venv-k2/installed
+
+test-k2: setup-k2
 	.venv-k2/bin/pytest tests/k2 $(PYTEST_OPTIONS)
 
 # The wheel's tag, py3.11, reads to pip as py3 and 11, hence the odd options.

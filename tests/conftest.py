@@ -11,6 +11,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The recipes take longest, so they start first, and the workers end together."""
+    items.sort(key=lambda item: item.path.parent.name != "recipes")
+
+
 def skip(reason):
     if os.environ.get("SERTK_FORBID_SKIPS"):
         pytest.fail(f"SERTK_FORBID_SKIPS is set, but {reason}")
