@@ -103,11 +103,18 @@ def report_results(exp: Path) -> None:
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
+@click.option(
+    "--parallel",
+    type=click.IntRange(1),
+    default=1,
+    metavar="N",
+    help="How many points run at once; for a --cmd that sends jobs to a cluster.",
+)
 @paths("tables", "work_dir")
 @click.argument(
     "recipe", nargs=-1, required=True, type=click.UNPROCESSED, metavar="RUN_SH [OPTIONS]"
 )
-def sweep(tables: Path, work_dir: Path, recipe: tuple[str, ...]) -> None:
+def sweep(parallel: int, tables: Path, work_dir: Path, recipe: tuple[str, ...]) -> None:
     """Run a recipe for each point in a YAML file's tables, and print them.
 
     Each point reuses whatever its settings do not change, and a rerun goes on where it stopped.
@@ -119,5 +126,5 @@ def sweep(tables: Path, work_dir: Path, recipe: tuple[str, ...]) -> None:
     from sertk.evaluation.sweeps import run_sweep
     from sertk.report.results import report_results
 
-    click.echo(run_sweep(tables, work_dir, recipe))
+    click.echo(run_sweep(tables, work_dir, recipe, parallel))
     report_results(work_dir / "exp")

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
+
 from sertk.core.arrays import Doubles, Floats
 from sertk.core.errors import UserError
 from sertk.core.tables import read_table, write_table
@@ -53,7 +55,18 @@ def load_emotion_model(directory: Path, encoder: Path | None = None) -> EmotionM
     if system not in EMOTION_SYSTEMS:
         raise UserError(f"{directory}: a model of '{system}', which is no emotion system here")
     module = importlib.import_module(f"sertk.systems.{EMOTION_SYSTEMS[system]}")
-    model: EmotionModel = module.load(directory, *[encoder] * (system in BORROWERS))
+    model: EmotionModel
+    if system in BORROWERS:  # they check their shapes without the cost of running the encoder
+        model = module.load(directory, encoder)
+        return model
+    try:
+        model = module.load(directory)
+        trial = model.probabilities(np.zeros(model.sample_rate // 4, np.float32))
+        if len(trial) != len(set(model.labels)):
+            raise ValueError(f"it has {len(trial)} outputs for the labels {model.labels}")
+    except (ValueError, IndexError, RuntimeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise UserError(f"{directory}: damaged: its parts do not fit together: {cause}") from None
     return model
 
 
