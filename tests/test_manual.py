@@ -16,7 +16,7 @@ from sertk.core.errors import EXTRAS
 from sertk.core.tables import write_table
 from sertk.corpora.folds import read_fold
 from sertk.corpora.synthesis import write_emotion_corpus
-from tests.support import ENVIRONMENT, ROOT, read_json, run, sertk
+from tests.support import ENVIRONMENT, ROOT, config, read_json, run, sertk
 
 PAGES = [
     str(page.relative_to(ROOT))
@@ -132,7 +132,13 @@ def test_the_page_on_your_own_corpus(desk):
 
 def test_the_page_on_commands(desk):
     sertk("prepare-corpus", "folder", desk / "my_calls", desk / "data/corpus")
-    sertk("make-folds", desk / "data/corpus", desk / "data/folds")
+    sertk(
+        "make-folds",
+        "--config",
+        config(desk, folds={"count": 2}),
+        desk / "data/corpus",
+        desk / "data/folds",
+    )
     tests = [(n, m) for n in "12" for m in read_fold(desk / f"data/folds/{n}.tsv").part("test")]
     for system, answer in ("asm_plus", ""), ("asm", "sad"):
         rows = ((m.id, fold, m.label, answer or m.label) for fold, m in tests)
