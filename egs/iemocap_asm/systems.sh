@@ -32,21 +32,23 @@ held() { [[ ! -d data/folds/held ]] || echo held/; }
 fold_jobs() {
   local count at_once=$nj
   count=$(folds)
-  [[ -n $at_once || $cmd != "sertk launch" ]] || at_once=$(nproc 2>/dev/null || echo "$count")
-  echo $((${at_once:-count} < count ? ${at_once:-count} : count))
+  [[ -n $at_once || -n $queue ]] || at_once=$(nproc 2>/dev/null || echo "$count")
+  : "${at_once:=$count}"
+  echo $((at_once < count ? at_once : count))
 }
 
-launch_run() { # RUN LOG_NAME MEMORY, then --gpu N if wanted, and commands of sertk joined by --then
-  local run=$1 log=exp/log/$2.${1//\//.}.log memory=$3 range=() jobs
+launch_run() { # RUN LOG_NAME MEMORY, then options of run.pl, and commands joined by --then
+  local run=$1 log=exp/log/$2.${1//\//.}.log asked=(--mem "$3") range=() jobs
   shift 3
-  if [[ $1 == --gpu ]]; then # a network's training is long enough for a job of its own
+  while [[ $1 == --* ]]; do asked+=("$1" "$2") && shift 2; done
+  if contains --gpu "${asked[@]}"; then # a network's training is long enough for a job of its own
     [[ $run == all ]] || range=(JOB=1:"$(folds)")
-    launch --mem "$memory" "${@:1:2}" ${range[@]+"${range[@]}"} "$log" sertk "${@:3}"
+    launch_training "${asked[@]}" ${range[@]+"${range[@]}"} "$log" sertk "$@"
   elif [[ $run == all ]]; then
-    launch --mem "$memory" "$log" sertk repeat "$@"
+    launch "${asked[@]}" "$log" sertk repeat "$@"
   else
     jobs=$(fold_jobs)
-    launch --mem "$memory" JOB=1:"$jobs" "$log" \
+    launch "${asked[@]}" JOB=1:"$jobs" "$log" \
       sertk repeat --share JOB/"$jobs" FOLD=1:"$(folds)" "${@//JOB/FOLD}"
   fi
 }
@@ -77,9 +79,11 @@ asm_step() { # STEP RUN: adds the step's command to `steps`
 }
 
 asm_steps() { # RUN, then the steps that one process takes in turn
-  local run=$1 step steps=()
+  local run=$1 step steps=() threads=()
   for step in "${@:2}"; do asm_step "$step" "$run"; done
-  launch_run "$run" "$2" 4G "${steps[@]:1}"
+  # A queue grants one core unless asked, and a large corpus has shards for more.
+  [[ -z $queue || $2 != *_units ]] || is_small || threads=(--num-threads "$num_threads")
+  launch_run "$run" "$2" 4G ${threads[@]+"${threads[@]}"} "${steps[@]:1}"
 }
 
 init_units() { asm_steps "$1" init_units; }
@@ -92,6 +96,8 @@ decoding_shards() {
     END { count = int((frames - 1) / size) + 1; print (count < 512 ? count : 512) }' \
     data/mfcc/utt2num_frames
 }
+
+is_small() { (($(decoding_shards) == 1)); }
 
 decode_units() { # RUN. A large corpus is cut by duration, and a job decodes its part for each fold.
   local shards run=exp/asm/${1//JOB/FOLD} name=${1//JOB/folds} range=()
@@ -109,7 +115,7 @@ decode_units() { # RUN. A large corpus is cut by duration, and a job decodes its
 }
 
 train_asm() { # RUN
-  if (($(decoding_shards) == 1)); then
+  if is_small; then
     asm_steps "$1" init_units train_units decode_units train_lsa train_dnn assemble
   else
     asm_steps "$1" init_units train_units

@@ -15,6 +15,8 @@ from sertk.features.archives import ArchiveFiles
 from sertk.features.directory import require_none_missing
 from sertk.features.table import Place, read_places
 
+SHARDS_KEPT = 8  # about 64 MB, with which a small corpus is read only once
+
 
 def find_places(features: Path, names: Collection[str]) -> list[Place]:
     """In the order of the index."""
@@ -59,17 +61,23 @@ def share_by_duration(features: Path, number: int, count: int) -> Iterator[Place
 
 
 class StoredShards(Sequence[Sequences]):
-    """Reads a shard each time that it is asked for; the system's cache keeps a small corpus."""
+    """Reads a shard each time that it is asked for, but for the first few if `keep` is set."""
 
-    def __init__(self, runs: Iterable[list[Place]]) -> None:
-        self.runs = list(runs)
+    def __init__(self, runs: Iterable[list[Place]], keep: bool = False) -> None:
+        self.runs, self._keep = list(runs), keep
+        self._kept: dict[int, Sequences] = {}
 
     def __len__(self) -> int:
         return len(self.runs)
 
     def __getitem__(self, index: Any) -> Any:
+        if index in self._kept:
+            return self._kept[index]
         with ArchiveFiles() as files:
-            return Sequences.stack([files.read(p.archive, p.offset) for p in self.runs[index]])
+            shard = Sequences.stack([files.read(p.archive, p.offset) for p in self.runs[index]])
+        if self._keep and index < SHARDS_KEPT:
+            self._kept[index] = shard
+        return shard
 
 
 class StoredTranscripts:

@@ -110,7 +110,7 @@ def test_a_rerun_changes_nothing(work, base):
     assert stamps() == before
 
 
-def test_a_killed_run_with_another_nj_ends_with_the_same_bytes(work, base, tmp_path):
+def test_a_killed_run_with_another_nj_and_decoding_in_shards_ends_with_the_same_bytes(work, base, tmp_path):
     command = [*options(base, tmp_path), "--nj", "1", "--stop-stage", "13"]
     with subprocess.Popen(command, env=ENVIRONMENT, start_new_session=True) as first:
         while not (tmp_path / "exp/asm/2/.units.partial").exists():
@@ -118,7 +118,8 @@ def test_a_killed_run_with_another_nj_ends_with_the_same_bytes(work, base, tmp_p
             time.sleep(0.005)
         os.killpg(first.pid, signal.SIGKILL)
     assert "run stage 5 first" in run(*command, "--stage", "6", fails=True).stderr
-    run(*command)
+    run(*command, env={"SERTK_FRAMES_PER_JOB": "2000"})
+    assert (tmp_path / "exp/asm/2/decode_shards/2").is_dir()
     name = "exp/asm/predictions.tsv"
     assert (tmp_path / name).read_bytes() == (work / name).read_bytes()
 
@@ -141,6 +142,17 @@ def test_test_speakers_leave_no_trace_in_a_folds_model(work, base, tmp_path):
     changed = [*options(base, tmp_path), "--config", tmp_path / "settings.yaml"]
     run(*changed, "--stage", "2", "--stop-stage", "2")
     assert "run stage 4 again" in run(*changed, "--stage", "7", fails=True).stderr
+
+
+def test_a_kaldi_directory_with_commands_gives_the_folders_features(work, base, tmp_path):
+    """The lists lie apart from the audio, whose paths start where the user stands."""
+    sertk("export-kaldi", work / "data/corpus", tmp_path / "data")
+    listed = tmp_path / "data/wav.scp"
+    listed.write_text(listed.read_text().replace(f"{base}/", "cat ").replace("\n", " |\n"))
+    corpus = "--corpus", "kaldi", "--corpus-dir", tmp_path / "data"
+    run(*options(base, tmp_path / "work"), *corpus, "--stop-stage", "3", cwd=base)
+    for name in "data/folds/1.tsv", "data/mfcc_shards/1/feats.ark":
+        assert (tmp_path / "work" / name).read_bytes() == (work / name).read_bytes()
 
 
 def test_parts_of_different_folds_do_not_mix(work, tmp_path):

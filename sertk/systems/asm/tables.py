@@ -42,11 +42,10 @@ def decode_to_tables(
 def decode_directory(
     features: Path, model: Path, shard: tuple[int, int]
 ) -> Iterator[tuple[str, Transcript]]:
-    count = sum(1 for _ in share_by_duration(features, *shard))
+    places = list(share_by_duration(features, *shard))
     with ArchiveFiles() as files:
-        places = share_by_duration(features, *shard)
         matrices = ((place.key, files.read(place.archive, place.offset)) for place in places)
-        yield from progress(decode_matrices(matrices, model), "decoded", count)
+        yield from progress(decode_matrices(matrices, model), "decoded", len(places))
 
 
 def decode_matrices(

@@ -38,8 +38,9 @@ def fit_emotion_hmms(
     spread = pooled_variance(StoredShards(itertools.chain(*shards.values())))
     hmms, report = [], {}
     for label, own in emotions.items():
-        frames = sum(place.frames for place in own)
-        model = EmotionHmm(settings, spread, seed).fit_shards(StoredShards(shards[label]), frames)
+        model = EmotionHmm(settings, spread, seed).fit_shards(
+            StoredShards(shards[label], keep=True), sum(place.frames for place in own)
+        )
         ending = "settled" if model.settled else "reached initial_units.max_iterations"
         log.info("%s: %s after %d Baum-Welch steps", label, ending, model.monitor_.iter)
         report[label] = {"iterations": model.monitor_.iter, "settled": model.settled}
@@ -56,7 +57,7 @@ def fit_emotion_hmms(
 def fit_units(features: Path, initial: Path, directory: Path, settings: UnitSettings) -> None:
     states = StoredTensors(initial / INITIAL_FILE)
     places = find_places(features, [name for name, _ in stream_transcripts(initial)])
-    shards = StoredShards(runs_reaching(places, FRAMES_PER_SHARD))
+    shards = StoredShards(runs_reaching(places, FRAMES_PER_SHARD), keep=True)
     if (width := shards[0].frames.shape[1]) != len(states["variance_floor"]):
         raise UserError(f"{features}: has {width} columns, unlike what {initial} was trained on")
     with tempfile.TemporaryDirectory(prefix=".transcripts", dir=directory) as scratch:
