@@ -24,7 +24,7 @@ SAMPLES_PER_BLOCK, SAMPLES_PER_LIVE_BLOCK = 1 << 16, 1 << 10
 LOWEST_RATE, HIGHEST_RATE = 2_000, 768_000
 LONGEST_GAP_SECONDS = 0.25
 AMR_PAUSE_BYTES, AMR_FRAME_SECONDS = 7, 0.02
-NO_OTHER_SOURCES = {"protocol_whitelist": "none"}  # a playlist must not open other files or hosts
+OPEN_OPTIONS = {"protocol_whitelist": "none"}  # a playlist must not open other files or hosts
 NO_READING_AHEAD = {"probesize": "32", "analyzeduration": "0"}
 
 
@@ -123,7 +123,7 @@ def decode_blocks(
     if file.seekable() and not raw and (fault := framing_fault(file)):
         raise AudioError(source, fault)
     size = SAMPLES_PER_BLOCK if file.seekable() else SAMPLES_PER_LIVE_BLOCK
-    options = NO_OTHER_SOURCES | {"max_size": str(size)}
+    options = OPEN_OPTIONS | {"max_size": str(size)}
     if raw or not file.seekable() or _starts_with_its_streams(file):
         options |= NO_READING_AHEAD
     if raw:
