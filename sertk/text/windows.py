@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from sertk.core.errors import UserError
 from sertk.text.normal_form import HAN
@@ -13,10 +13,6 @@ MAX_CHARACTERS = 100_000
 UNKNOWN = 0
 MIN_COUNT = 2
 Document = list[list[int]]  # token numbers, window by window
-
-
-class Tokeniser(Protocol):
-    def __call__(self, texts: Sequence[str]) -> list[Document]: ...
 
 
 def require_within_limit(text: str, place: object) -> None:

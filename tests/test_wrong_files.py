@@ -1,0 +1,43 @@
+"""Every command, given the wrong kind of file, says so and shows no traceback."""
+
+import click
+import pytest
+
+from sertk.cli.main import main
+from tests.support import sertk
+
+CONTEXT = click.Context(main)
+# By default these read no file, or run other commands.
+LEFT_OUT = {
+    *("launch", "torchrun", "repeat", "lock-work-dir", "completion", "recipe", "merge-config"),
+    *("list-members", "fetch-corpus", "prepare-encoder", "sweep", "train-lm"),
+}
+WORDS = {"name": "folder", "system": "words"}
+KINDS = {
+    "missing": lambda path: None,
+    "folder": lambda path: path.mkdir(),
+    "bytes": lambda path: path.write_bytes(bytes(range(255, -1, -1))),
+    "json": lambda path: path.write_text('{"a":[1]}'),
+}
+
+
+def arguments(command, make, directory):
+    for number, parameter in enumerate(own for own in command.params if own.required):
+        yield from parameter.opts[:1] if isinstance(parameter, click.Option) else []
+        for part in range(max(parameter.nargs, 1)):
+            if isinstance(parameter.type, click.Choice):
+                yield parameter.type.choices[0]
+            elif parameter.name in WORDS:
+                yield WORDS[parameter.name]
+            else:
+                path = directory / f"wrong{number}{part}"
+                if parameter.name != "output":
+                    make(path)
+                yield path
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", sorted(set(main.list_commands(CONTEXT)) - LEFT_OUT))
+def test_a_wrong_file_is_explained(name, kind, tmp_path):
+    command = main.get_command(CONTEXT, name)
+    assert sertk(name, *arguments(command, KINDS[kind], tmp_path), fails=True).stderr
