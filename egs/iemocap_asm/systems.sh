@@ -13,11 +13,12 @@ needs_each_fold() { # STAGE PATTERN
 members_of() { sertk list-members --config exp/config.yaml "$1"; }
 
 add_fusion_members() {
-  local system member
+  local system member names
   validate_asm=$validate
   for system in fusion best; do
     wants $system || continue
-    for member in $(members_of $system); do
+    names=$(members_of $system) # apart from the loop, which would hide its failure
+    for member in $names; do
       chosen_systems+=("$member")
       [[ $member != asm ]] || validate_asm=true
     done

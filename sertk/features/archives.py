@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import re
 from collections.abc import Callable, Container, Iterable, Iterator
 from pathlib import Path
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 Entries = Iterable[tuple[str, Entry | str]]
 Kind = Literal["matrix", "vector", "sequence of integers"]
 MAX_INDEX_LINE = 1 << 16
+NO_CHOSEN_ENCODING = ""  # UTF-8, with no offer of --encoding
 RANGE = re.compile(r"(.+)\[(?:(\d+):(\d+)|:)?(?:,(?:(\d+):(\d+)|:))?\]")
 ROWS_OF_SLACK = 3  # Kaldi lets a range of rows end this far past the matrix
 
@@ -73,11 +75,15 @@ def read_table(source: ReadSource, kind: Kind) -> Iterator[tuple[str, Entry]]:
 
 
 def read_matrices(index: Path, keys: Container[str] | None = None) -> Iterator[tuple[str, Floats]]:
-    """The entries of one of our own indexes, or only `keys`. Nothing in it is run."""
+    """The entries of one of our own indexes, or only `keys`. Nothing in it is run.
+
+    A shard's index names its archive from its own directory.
+    """
     with index.open("rb") as stream, ArchiveFiles() as files:
         for key, place in index_lines(stream, index):
             if keys is None or key in keys:
-                yield key, files.read(*split_offset(place))
+                archive, offset = split_offset(place)
+                yield key, files.read(os.path.join(index.parent, archive), offset)
 
 
 def read_matrix(archive: str, offset: int) -> Floats:
@@ -91,7 +97,9 @@ def read_vectors(archive: Path) -> Iterator[tuple[str, Floats]]:
 
 
 def index_lines(stream: BinaryIO, source: object) -> Iterator[tuple[str, str]]:
-    for number, line in enumerate(read_lines(stream, source, "utf-8", MAX_INDEX_LINE), 1):
+    for number, line in enumerate(
+        read_lines(stream, source, NO_CHOSEN_ENCODING, MAX_INDEX_LINE), 1
+    ):
         match line.strip().split(maxsplit=1):
             case [key, place]:
                 yield key, place

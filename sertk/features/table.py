@@ -1,5 +1,6 @@
 """Random access to dumped features. Only a few numbers for each utterance stay in memory."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -27,7 +28,8 @@ def read_places(directory: Path) -> Iterator[Place]:
         for (key, entry), (counted, frames) in zip(*map(index_lines, (index, counts), paths)):
             if key != counted or not frames.isdecimal():
                 raise UserError(f"{paths[1]}: does not match {INDEX}; dump the features again")
-            yield Place(key, int(frames), *split_offset(entry))
+            archive, offset = split_offset(entry)
+            yield Place(key, int(frames), os.path.join(directory, archive), offset)
 
 
 class FeatureTable:

@@ -141,7 +141,9 @@ def assert_valid(directory):
             run("sort", "-k1,1", "-u", "-c", path, env=plain)
     run("sort", "-k2", "-c", directory / "utt2spk", env=plain)
     if script := shutil.which("validate_data_dir.sh"):
-        run(script, "--no-text", directory, cwd=Path(script).parent.parent, env=plain)
+        # Its check of printable text is left out, as it needs locales that many systems lack.
+        absent = [] if (directory / "text").exists() else ["--no-text"]
+        run(script, "--non-print", *absent, directory, cwd=Path(script).parent.parent, env=plain)
 
 
 def test_kaldi_computes_our_features_from_an_export(data, program, here):

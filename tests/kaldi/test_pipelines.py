@@ -7,7 +7,11 @@ import numpy as np
 import pytest
 
 from sertk.asm import shards
+from sertk.audio.decode import read_audio
+from sertk.core.settings import AsrSettings, DecodingSettings, MfccSettings, TokenSettings
+from sertk.corpora.manifests import read_utterances
 from sertk.systems.asm import unit_fitting
+from sertk.systems.model_directory import write_card
 from tests.kaldi.tables import KALDI_MFCC, assert_close, read
 from tests.support import ROOT, SERTK, read_tsv, run, sertk, write_clips
 
@@ -98,6 +102,28 @@ def test_a_table_that_does_not_fit_the_model_is_refused(command, table, message,
     assert not (here / "out").exists()
 
 
+def test_a_recogniser_gives_a_table_of_features_the_words_of_their_sound(trained, here):
+    """Its weights are random, so its words are many and differ from clip to clip."""
+    import torch
+
+    from sertk.asr.tokens import TOKENS_FILE, Tokens, learn_tokens
+    from sertk.nn.weights import write_weights
+    from sertk.systems.asr import model
+
+    torch.manual_seed(0)
+    shape = AsrSettings(blocks=2, maps=4, gru_width=8)
+    learn_tokens(["a b c d e f"], "words", TokenSettings("word"), here / TOKENS_FILE)
+    network = model.CnnBiGru(shape, 60, len(Tokens(here / TOKENS_FILE)))
+    write_weights(here / model.NETWORK_FILE, network.state_dict())
+    write_card(here, "asr", [], model.FrontEnd(MfccSettings(), shape))
+    clips = read_utterances(trained / "prepared")
+    recogniser = model.load(here, DecodingSettings())
+    heard = recogniser.transcribe([read_audio(clip.path).clip() for clip in clips])
+    assert len(set(heard)) > 1
+    printed = sertk("transcribe-feats", f"scp:{trained}/mfcc/feats.scp", here, "ark,t:-").stdout
+    assert printed.splitlines() == [f"{clip.id} {words}" for clip, words in zip(clips, heard)]
+
+
 def test_ctm_tiles_each_utterance(trained, here):
     ctm = sertk("units-to-ctm", trained / "decode").stdout
     ends, units = {}, {}
@@ -108,7 +134,7 @@ def test_ctm_tiles_each_utterance(trained, here):
     frames = read(f"scp:{trained}/mfcc/feats.scp")
     assert ends == pytest.approx({name: len(matrix) * 0.02 for name, matrix in frames.items()})
     assert list(units.values()) == (trained / "decode/units.txt").read_text().splitlines()
-    sertk("decode-units", "--durations", "ark:d", trained / "mfcc", trained / "model", "ark:u")
+    sertk("decode-units", "--durations", "ark:d", trained / "shard", trained / "model", "ark:u")
     assert sertk("units-to-ctm", "ark:u", "ark:d").stdout == ctm
 
 

@@ -68,6 +68,8 @@ def _foreign_lineage(fold_file: Path, unit_count: int) -> Lineage:
 @contextlib.contextmanager
 def _directory(argument: str, copy: Callable[[ReadSource, Path], None]) -> Iterator[Path]:
     if not is_specifier(argument):
+        if Path(argument).is_file():
+            raise UserError(f"{argument}: is a file; name a table as scp:FILE or ark:FILE")
         yield Path(argument)
         return
     with tempfile.TemporaryDirectory(prefix="sertk-table-") as scratch:

@@ -3,12 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from sertk.asm.lsa import Lsa
 from sertk.asm.units import Units
 from sertk.core.arrays import Doubles, Floats
-from sertk.core.errors import UserError
 from sertk.core.settings import MfccSettings
 from sertk.core.tensors import StoredTensors
 from sertk.features.mfcc import Mfcc
@@ -36,17 +33,9 @@ class AsmModel:
 
 def load(directory: Path) -> AsmModel:
     card = read_card(directory, MfccSettings)
-    try:
-        model = AsmModel(
-            card.labels,
-            Mfcc(card.front_end),
-            Units.from_tensors(StoredTensors(directory / UNITS_FILE)),
-            Lsa.from_tensors(StoredTensors(directory / LSA_FILE)),
-            Dnn.from_tensors(StoredTensors(directory / DNN_FILE)),
-        )
-        outputs = len(model.probabilities(np.zeros(model.sample_rate, np.float32)))
-        if outputs != len(set(card.labels)) or model.lsa.unit_count != len(model.units):
-            raise ValueError("the numbers of labels or units differ")
-    except (ValueError, IndexError) as error:
-        raise UserError(f"{directory}: damaged: its parts do not fit together: {error}") from None
-    return model
+    units = Units.from_tensors(StoredTensors(directory / UNITS_FILE))
+    lsa = Lsa.from_tensors(StoredTensors(directory / LSA_FILE))
+    if lsa.unit_count != len(units):
+        raise ValueError("the numbers of units differ")
+    dnn = Dnn.from_tensors(StoredTensors(directory / DNN_FILE))
+    return AsmModel(card.labels, Mfcc(card.front_end), units, lsa, dnn)

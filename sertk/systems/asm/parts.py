@@ -39,6 +39,7 @@ def read_lineage(
 ) -> Lineage:
     """Also checks it against the `features` or the `fold` that the next step will use."""
     if (directory / CARD_NAME).exists():  # a finished model, which names none of its speakers
+        part_of(directory, UNITS_FILE)
         card = read_card(directory, MfccSettings)
         lineage = Lineage(card.front_end, 0, card.labels, [])
     else:

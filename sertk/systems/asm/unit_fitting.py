@@ -45,9 +45,10 @@ def fit_emotion_hmms(
         log.info("%s: %s after %d Baum-Welch steps", label, ending, model.monitor_.iter)
         report[label] = {"iterations": model.monitor_.iter, "settled": model.settled}
         hmms.append(model.hmm_)
+    order = {place.key: number for number, place in enumerate(places)}
     first_units = itertools.count(step=settings.per_emotion)
     aligned = map(_align, hmms, emotions.values(), first_units)
-    write_transcripts(directory, heapq.merge(*aligned, key=lambda entry: entry[0]))
+    write_transcripts(directory, heapq.merge(*aligned, key=lambda entry: order[entry[0]]))
     states = Mixtures.join([hmm.mixtures for hmm in hmms])
     floor = {"variance_floor": settings.variance_floor * spread}
     write_tensors(directory / INITIAL_FILE, {**states.tensors(), **floor})

@@ -65,6 +65,9 @@ def merge_units(shards: Sequence[Path], output: Path) -> None:
     def make(partial: Path) -> None:
         from sertk.asm.transcripts import FILE_NAMES
 
+        for own in shards:
+            if not (own / SHARD_FILE).exists():
+                raise UserError(f"{own}: is no output of decode-units --shard")
         found = sorted(
             (read_json(own / SHARD_FILE, tuple[int, int, str, str]), own) for own in shards
         )
