@@ -5,6 +5,7 @@ Ranks divide each batch, so they take the same steps as a single process, and as
 
 import atexit
 import datetime
+import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -18,6 +19,7 @@ from sertk.core.errors import UserError
 from sertk.core.ranks import own_rank
 from sertk.nn.weights import choose_device
 
+log = logging.getLogger(__name__)
 Plan = TypeVar("Plan")
 Batch = TypeVar("Batch")
 Divide = Callable[[Plan, slice], tuple[Plan, float]]
@@ -70,6 +72,7 @@ class Ranks(Alone):
             backend = "nccl" if device.type == "cuda" else "gloo"
             distributed.init_process_group(backend, timeout=LONGEST_WAIT)
             atexit.register(distributed.destroy_process_group)
+        log.info("%d processes divide each batch", self._rank.of)
 
     def share(self, plan: Plan) -> tuple[Plan, float]:
         own, weight = self._divide(plan, slice(self._rank.number, None, self._rank.of))

@@ -1,10 +1,13 @@
 import shutil
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from sertk.core.errors import UserError
 from sertk.core.files import whole_file
-from sertk.core.outputs import build
+from sertk.core.outputs import CHECK_ONLY, build
 
 
 def step(output, *inputs, settings=None, content="x"):
@@ -75,6 +78,50 @@ def test_a_users_files_are_never_lost(tmp_path, source):
     (tmp_path / "out/notes.txt").write_text("mine")
     assert step(tmp_path / "out", settings=2)
     assert (tmp_path / "out/notes.txt").read_text() == "mine"
+
+
+def test_an_end_between_the_renames_loses_no_file_of_the_users(tmp_path):
+    step(tmp_path / "out")
+    shutil.copytree(tmp_path / "out", tmp_path / ".out.partial")
+    (tmp_path / "out/notes.txt").write_text("mine")
+    (tmp_path / "out").rename(tmp_path / ".out.old")
+    assert step(tmp_path / "out", settings=2)
+    assert (tmp_path / "out/notes.txt").read_text() == "mine"
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+
+
+def test_a_second_writer_waits_and_finds_the_work_done(tmp_path):
+    def slowly(partial):
+        started.set()
+        time.sleep(0.15)
+        (partial / "result").write_text("first")
+
+    started = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(build, tmp_path / "out", slowly, inputs=[], settings=None)
+        started.wait()
+        assert not step(tmp_path / "out", content="second")
+    first.result()
+    assert (tmp_path / "out/result").read_text() == "first"
+
+
+def test_a_check_writes_nothing(tmp_path, monkeypatch):
+    step(tmp_path / "out")
+    monkeypatch.setenv(CHECK_ONLY, "1")
+    assert not step(tmp_path / "out")
+    with pytest.raises(SystemExit):
+        step(tmp_path / "deep/other")
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+
+
+def test_any_librarys_report_of_a_full_disk_gets_one_line(tmp_path):
+    def fill(partial):
+        raise RuntimeError("Error while serializing: No space left on device (os error 28)")
+
+    step(tmp_path / "out", content="whole")
+    with pytest.raises(UserError, match=r"out: not written, as the disk .* is full; free"):
+        build(tmp_path / "out", fill, inputs=[], settings=1)
+    assert (tmp_path / "out/result").read_text() == "whole"
 
 
 def test_a_full_disk_names_the_file_and_keeps_the_old_one(source):

@@ -44,6 +44,19 @@ def test_the_cap_holds_and_the_cores_are_shared_out(tmp_path):
     assert "\n2\n" in (tmp_path / "b.3").read_text()
 
 
+def test_each_running_job_has_gpus_of_its_own(tmp_path):
+    alone = "mkdir $CUDA_VISIBLE_DEVICES && sleep 0.1 && rmdir -v $CUDA_VISIBLE_DEVICES"
+    machine = {"OMP_NUM_THREADS": "8", "CUDA_VISIBLE_DEVICES": "4,5,6,7,8"}
+    run(SERTK, "launch", "--gpu", "2", "JOB=1:5", "x.JOB", "bash", "-c", alone, env=machine)
+    logs = "".join(path.read_text() for path in tmp_path.glob("x.*"))
+    assert set(re.findall(r"\d,\d", logs)) == {"4,5", "6,7"}
+
+
+def test_a_killed_job_is_explained():
+    errors = run(SERTK, "launch", "x.log", "kill", "-9", "$$", fails=True).stderr
+    assert "x.log: killed, perhaps for want of memory" in errors
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from sertk.corpora.synthesis import write_emotion_corpus, write_wav
-from tests.support import ENVIRONMENT, ROOT, SERTK, config, read_json, read_tsv, run
+from sertk.systems.asr import shards
+from tests.support import ENVIRONMENT, ROOT, SERTK, config, read_json, read_tsv, run, sertk
 
 RUN = ROOT / "egs/aishell_sentiment/run.sh"
 OFFLINE = {"HF_HUB_OFFLINE": "1"}
@@ -102,6 +103,23 @@ def test_killed_training_resumes_to_the_same_weights(awkward, tmp_path):
     name = "exp/asr/model/network.safetensors"
     assert (tmp_path / name).read_bytes() == (work / name).read_bytes()
     assert not list((tmp_path / "exp/asr/model").glob(".*"))
+
+
+def test_decoding_in_shards_gives_the_same_words(awkward, tmp_path, monkeypatch):
+    monkeypatch.setattr(shards, "SECONDS_PER_DECODING_SHARD", 15)
+    work = awkward[1]
+    data, model = (work / "data/asr_mfcc", work / "data/splits"), work / "exp/asr/model"
+    sertk("shard-speech", *data, tmp_path / "lists")
+    lists = sorted((tmp_path / "lists").glob("[0-9]*.json"), reverse=True)
+    assert len(lists) > 1
+    for shard in lists:
+        sertk("decode-asr", "--shard", shard, model, *data, tmp_path / shard.stem)
+    sertk("merge-transcripts", *(tmp_path / shard.stem for shard in lists), tmp_path / "merged")
+    sertk("decode-asr", model, *data, tmp_path / "whole")
+    for name in "valid.txt", "test.txt":
+        assert (tmp_path / "merged" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
+    twice = tmp_path / "1", tmp_path / "whole", tmp_path / "twice"
+    assert "in an earlier shard too" in sertk("merge-transcripts", *twice, fails=True).stderr
 
 
 def test_a_sweep_reuses_what_it_can_and_leaves_the_base_alone(awkward, tmp_path):

@@ -58,7 +58,7 @@ def shard_clips(clips: Path, output: Path) -> None:
 def divide(items: Sequence[T], seconds: Sequence[float], about: float) -> list[list[T]]:
     """Runs of the items, in their order, of nearly equal duration. None is empty."""
     *starts, total = itertools.accumulate(seconds, initial=0.0)
-    count = min(math.ceil(total / about), MAX_SHARDS)
+    count = min(math.ceil(total / about) or 1, MAX_SHARDS)
     numbers = (min(int(start / total * count), count - 1) if total else 0 for start in starts)
     runs = itertools.groupby(zip(numbers, items), lambda pair: pair[0])
     return [[item for _, item in run] for _, run in runs]
