@@ -79,16 +79,15 @@ def read_matrices(index: Path, keys: Container[str] | None = None) -> Iterator[t
 
     A shard's index names its archive from its own directory.
     """
-    with index.open("rb") as stream, ArchiveFiles() as files:
+    with index.open("rb") as stream, ArchiveFiles(index.parent) as files:
         for key, place in index_lines(stream, index):
             if keys is None or key in keys:
-                archive, offset = split_offset(place)
-                yield key, files.read(os.path.join(index.parent, archive), offset)
+                yield key, files.read(*split_offset(place))
 
 
 def read_matrix(archive: str, offset: int) -> Floats:
-    with ArchiveFiles() as files:
-        return files.read(archive, offset)
+    with open(archive, "rb") as file:
+        return _read_at(file, archive, offset)
 
 
 def read_vectors(archive: Path) -> Iterator[tuple[str, Floats]]:
@@ -110,20 +109,28 @@ def index_lines(stream: BinaryIO, source: object) -> Iterator[tuple[str, str]]:
 class ArchiveFiles(contextlib.ExitStack):
     """Reads entries by their place, and keeps the latest archive open for the next."""
 
-    _name: str | None = None
     _file: BinaryIO
+
+    def __init__(self, directory: str | Path = "") -> None:
+        super().__init__()
+        self._directory = directory
+        self._name: str | None = None
 
     def read(self, archive: str, offset: int) -> Entry:
         if archive != self._name:
             self.close()
             self._name = None
-            self._file = self.enter_context(Path(archive).open("rb"))  # noqa: SIM115
+            self._file = self.enter_context(open(os.path.join(self._directory, archive), "rb"))  # noqa: SIM115
             self._name = archive
-        try:
-            self._file.seek(offset)
-            return read_entry(self._file)
-        except ValueError as error:
-            raise UserError(f"{archive}:{offset}: cannot read this entry: {error}") from None
+        return _read_at(self._file, archive, offset)
+
+
+def _read_at(file: BinaryIO, name: str, offset: int) -> Entry:
+    try:
+        file.seek(offset)
+        return read_entry(file)
+    except ValueError as error:
+        raise UserError(f"{name}:{offset}: cannot read this entry: {error}") from None
 
 
 def _run(stream: BinaryIO, source: ReadSource, kind: Kind) -> Iterator[tuple[str, Entry]]:
@@ -175,7 +182,7 @@ def _checked(value: Entry, kind: Kind) -> Entry:
         raise ValueError("it is empty")
     if found != kind:
         raise ValueError(f"it is a {found}, and this takes a {kind}")
-    if not np.isfinite(value).all():
+    if value.dtype.kind == "f" and not np.isfinite(value).all():
         raise ValueError("some of its numbers are not finite")
     return value
 

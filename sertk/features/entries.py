@@ -17,7 +17,11 @@ MAX_ENTRY_BYTES = 1 << 30
 MAX_LINE_BYTES = 1 << 24
 BINARY = b"\0B"
 INTEGER = np.dtype([("size", "u1"), ("value", "<i4")])  # each is written behind its size
-PLAIN_TYPES = {b"FM ": ("<f4", 2), b"DM ": ("<f8", 2), b"FV ": ("<f4", 1), b"DV ": ("<f8", 1)}
+PLAIN_TYPES = {
+    precision + form: (np.dtype(dtype), struct.Struct(sizes))
+    for precision, dtype in ((b"F", "<f4"), (b"D", "<f8"))
+    for form, sizes in ((b"M ", "<xixi"), (b"V ", "<xi"))
+}
 # In a matrix of one byte a value, these codes stand for each column's quartiles.
 QUARTILE_CODES = np.array([0, 64, 192, 255])
 
@@ -45,12 +49,13 @@ def read_entry(stream: BinaryIO) -> Entry:
     first = _exactly(stream, 1)
     if first != BINARY[:1]:
         return _read_text(stream, first)
-    if _exactly(stream, 1) != BINARY[1:]:
+    head = _exactly(stream, 4)
+    if head[0] != BINARY[1]:
         raise ValueError("it is neither binary nor text")
-    kind = _exactly(stream, 3)
+    kind = head[1:]
     if kind in PLAIN_TYPES:
-        dtype, axes = PLAIN_TYPES[kind]
-        shape = struct.unpack("<" + "xi" * axes, _exactly(stream, 5 * axes))
+        dtype, sizes = PLAIN_TYPES[kind]
+        shape = sizes.unpack(_exactly(stream, sizes.size))
         return _array(stream, dtype, *shape).astype(np.float32, copy=False)
     if kind[0] == 4:
         return _read_integers(stream, *struct.unpack("<xi", kind + _exactly(stream, 2)))
@@ -71,12 +76,12 @@ def _read_compressed(stream: BinaryIO, kind: bytes) -> Floats:
     _check_size(4, rows, columns)
 
     def scaled(dtype: str, *shape: int) -> Floats:
-        codes = _array(stream, dtype, *shape)
+        codes = _array(stream, np.dtype(dtype), *shape)
         return np.asarray(lowest + span / np.iinfo(codes.dtype).max * codes, np.float32)
 
     if kind != b"CM ":
         return scaled("<u2" if kind == b"CM2" else "u1", rows, columns)
-    quartiles, codes = scaled("<u2", columns, 4), _array(stream, "u1", columns, rows)
+    quartiles, codes = scaled("<u2", columns, 4), _array(stream, np.dtype("u1"), columns, rows)
     matrix = np.empty((rows, columns), np.float32)
     for column in range(columns if rows else 0):
         matrix[:, column] = np.interp(codes[column], QUARTILE_CODES, quartiles[column])
@@ -119,16 +124,16 @@ def _line(stream: BinaryIO) -> bytes:
 
 
 def _check_size(item_bytes: int, rows: int, columns: int = 1) -> None:
-    if min(rows, columns) < 0:
+    if rows < 0 or columns < 0:
         raise ValueError("its size is negative")
     if item_bytes * rows * columns > MAX_ENTRY_BYTES:
         raise ValueError(f"it is larger than the limit of {MAX_ENTRY_BYTES >> 30} GiB")
 
 
-def _array(stream: BinaryIO, dtype: str | np.dtype[Any], *shape: int) -> Entry:
-    _check_size(np.dtype(dtype).itemsize, *shape)
+def _array(stream: BinaryIO, dtype: np.dtype[Any], *shape: int) -> Entry:
+    _check_size(dtype.itemsize, *shape)
     array = np.empty(shape, dtype)  # takes memory only as it is filled
-    if array.size and stream.readinto(array.reshape(-1).view("u1")) < array.nbytes:  # type: ignore[attr-defined]
+    if array.size and stream.readinto(array) < array.nbytes:  # type: ignore[attr-defined]
         raise ValueError("it is cut short")
     return array
 
