@@ -5,6 +5,7 @@ from torch import nn
 
 from sertk.core.settings import AsrSettings
 from sertk.nn.batching import length_mask
+from sertk.nn.products import linear
 from sertk.nn.recurrent import Bidirectional
 
 BLOCKS_THAT_POOL_TIME = 2
@@ -81,7 +82,8 @@ class CnnBiGru(nn.Module):
         states = states.flatten(2)
         for gru in self.grus:
             states = gru(self.dropout(states), lengths)
-        return self.output(self.dropout(states)).float().log_softmax(dim=2), lengths
+        scores = linear(self.dropout(states), self.output.weight, self.output.bias)
+        return scores.float().log_softmax(dim=2), lengths
 
 
 def output_length(frames: int) -> int:

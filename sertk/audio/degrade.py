@@ -20,10 +20,13 @@ def degrade(samples: Floats, random: np.random.Generator) -> Floats:
     """Each harm is drawn at random, and may be left out."""
     if random.random() < 0.3:
         samples = crop(samples, random.uniform(0.4, 0.8), random)
-    samples = change_speed(samples, int(random.integers(17, 24)))
+    is_far = random.random() < 0.5  # from the voices and microphones of the corpus
+    samples = change_speed(samples, int(random.integers(*((15, 28) if is_far else (17, 24)))))
     if random.random() < 0.35:
         samples = add_room(samples, random.uniform(0.15, 0.7), random.uniform(0, 15), random)
-    samples = colour(samples, random.normal(0, 5, 8))
+    samples = colour(
+        samples, random.normal(0, 5, 8) + is_far * random.uniform(-5, 5) * np.arange(8)
+    )
     if random.random() < 0.6:
         samples = add_noise(samples, random.uniform(5, 30), random.uniform(0, 2), random)
     if random.random() < 0.45:

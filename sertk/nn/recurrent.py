@@ -6,6 +6,7 @@ import torch
 from torch import nn
 
 from sertk.nn.batching import length_mask
+from sertk.nn.products import linear
 
 
 class Bidirectional(nn.Module):
@@ -31,7 +32,7 @@ def _run(layer: nn.GRU | nn.LSTM, batch: torch.Tensor) -> torch.Tensor:
     states: torch.Tensor
     if isinstance(layer, nn.GRU) and not batch.is_cuda:
         weight_ih, weight_hh, bias_ih, bias_hh = layer.parameters()
-        inputs = nn.functional.linear(batch.transpose(0, 1), weight_ih, bias_ih)
+        inputs = linear(batch.transpose(0, 1), weight_ih, bias_ih)
         states = _CpuGru.apply(inputs, weight_hh, bias_hh)  # type: ignore[no-untyped-call]
         states = states.transpose(0, 1)
     else:
@@ -75,4 +76,4 @@ class _CpuGru(torch.autograd.Function):
                 totals[t - 1].addcmul_(totals[t], update[t]).addmm_(recurrent[t].flatten(1), weight)
         inputs = torch.cat([recurrent[:, :, :2].flatten(2), by_new * totals], dim=2)
         flat = recurrent.flatten(2).flatten(0, 1)
-        return inputs, flat.T @ states[:-1].flatten(0, 1), flat.sum(dim=0)
+        return inputs, linear(flat.T, states[:-1].flatten(0, 1).T), flat.sum(dim=0)

@@ -15,6 +15,7 @@ from sertk.nn.dnn import Dnn
 
 log = logging.getLogger(__name__)
 PENALTIES = (0.1, 0.4, 1.6, 6.4)  # against vectors whose mean squared length is 1
+CROSS_CORPUS_PENALTIES = (1.6, 6.4, 25.6)
 INNER_FOLDS = 5
 DEVIATION_FLOOR = 1e-3  # as a share of the block's mean deviation
 Mask = np.typing.NDArray[np.bool_]
@@ -52,18 +53,19 @@ def fit_ridge(
     weights = np.empty(len(classes), np.float32)
     for source in np.unique(sources):
         weights[sources == source] = class_weights(classes[sources == source])
+    penalties = PENALTIES if corpora is None else CROSS_CORPUS_PENALTIES
     with one_blas_thread():
         solve = _Solver(vectors, classes, weights, voices * (classes.max() + 1) + classes, habit)
-        held_out = np.empty((len(PENALTIES), len(classes), classes.max() + 1))
+        held_out = np.empty((len(penalties), len(classes), classes.max() + 1))
         for group in np.unique(groups):
             own = vectors[groups == group]
-            for scores, (weight, bias) in zip(held_out, solve(groups != group, PENALTIES)):
+            for scores, (weight, bias) in zip(held_out, solve(groups != group, penalties)):
                 scores[groups == group] = own @ weight + bias
         fits = [fit_score_weights(scores[None], classes, sources) for scores in held_out]
         best = int(np.argmin([loss for _, loss in fits]))
-        ((weight, bias),) = solve(np.ones(len(classes), bool), [PENALTIES[best]])
+        ((weight, bias),) = solve(np.ones(len(classes), bool), [penalties[best]])
     (sharpness,), loss = fits[best]
-    log.info("penalty %g, with a log loss of %.3f on held-out speech", PENALTIES[best], loss)
+    log.info("penalty %g, with a log loss of %.3f on held-out speech", penalties[best], loss)
     weight = weight.T * scale
     layer = sharpness * weight, sharpness * (bias - np.einsum("oi,i", weight, centre))
     classifier = Dnn(((layer[0].astype(np.float32), layer[1].astype(np.float32)),))

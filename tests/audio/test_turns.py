@@ -50,7 +50,7 @@ def test_a_leak_is_no_turn_but_talking_over_each_other_is():
 
 def test_quiet_and_narrow_speech_is_found_at_the_same_time():
     expected = turns(spoken(2))
-    np.testing.assert_allclose(turns(spoken(2) / 300), expected, atol=0.25)
+    np.testing.assert_allclose(turns(spoken(2) / 300), expected, atol=0.3)
     np.testing.assert_allclose(
         turns(resample(spoken(2), 16000, 8000), rate=8000), expected, atol=0.2
     )

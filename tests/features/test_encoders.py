@@ -29,7 +29,9 @@ def test_whisper_equals_transformers_on_thirty_seconds(tmp_path, monkeypatch):
     prepare_encoder(EncoderSettings(str(tmp_path / "local")), tmp_path / "out")
     monkeypatch.setattr(whisper, "FRAMES_PER_PADDING_KEY", 1e-30)  # thirty seconds leave no padding
     samples = np.resize(utter(), 30 * 16000)
-    ours = [states for states, _ in whisper.Whisper(tmp_path / "out", 2)(torch.tensor(samples))]
+    ours = [
+        states for states, _ in whisper.Whisper.open(tmp_path / "out", 2)(torch.tensor(samples))
+    ]
     for own, theirs in zip(ours, stock_states(model.encoder, samples)[:2], strict=True):
         assert torch.allclose(own, theirs, atol=2e-3)
     assert str(tmp_path) not in (tmp_path / "out/encoder.json").read_text()
@@ -40,7 +42,7 @@ def test_a_real_whisper_needs_no_padding(corpora, tmp_path):
 
     prepare_encoder(EncoderSettings("openai/whisper-tiny"), tmp_path / "out")
     samples = read_audio(min((corpora / "emodb").rglob("*.flac")), 16000).clip()
-    *_, (ours, _) = whisper.Whisper(tmp_path / "out", 3)(torch.tensor(samples))
+    *_, (ours, _) = whisper.Whisper.open(tmp_path / "out", 3)(torch.tensor(samples))
     stock = transformers.WhisperModel.from_pretrained("openai/whisper-tiny").encoder
     theirs = stock_states(stock, samples)[2][: len(ours)]
     assert torch.cosine_similarity(ours, theirs).mean() > 0.95

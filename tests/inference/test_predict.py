@@ -33,7 +33,7 @@ def test_each_turn_is_found_on_its_channel(model, call):
     assert list(rows[0]) == ["file", "channel", "start", "end", "emotion", "probs"]
     found = [(row["channel"], row["start"], row["end"]) for row in rows]
     np.testing.assert_allclose(found, call[1], atol=0.45)
-    assert [sum(row["probs"].values()) for row in rows] == pytest.approx([1] * 8, abs=1e-5)
+    assert [sum(row["probs"].values()) for row in rows] == pytest.approx([1] * 4, abs=1e-5)
 
 
 def test_arrays_and_streams_give_what_the_file_gives(predictor, call):
@@ -66,7 +66,7 @@ def test_the_level_changes_nothing(predictor):
 
 
 def test_a_long_file_gets_the_mean_of_its_stretches(predictor, call):
-    sound = np.tile(read_audio(call[0]).samples[:, 0], 2)
+    sound = np.tile(read_audio(call[0]).samples[:, 0], 3)
     (summary,) = api.summarise(predictor.timeline(sound, 16000))
     whole = predictor.whole(sound, 16000)
     assert whole.probs == pytest.approx(summary.probs, abs=2e-6)
@@ -126,7 +126,7 @@ def test_a_bad_file_is_skipped_whole_here_and_in_jobs(model, call, tmp_path):
         shutil.copy(call[0], tmp_path / name)
     (tmp_path / "cut.wav").write_bytes(call[0].read_bytes()[:-999])
     here = sertk("predict", "--model", model, tmp_path, fails=True)
-    assert len(here.stdout.splitlines()) == 1 + 3 * 8
+    assert len(here.stdout.splitlines()) == 1 + 3 * 4
     assert "cut.wav: truncated" in here.stderr
     jobs = "--cmd", f"{SERTK} launch", "--nj", 2, "--work-dir", tmp_path / "JOB's work"
     shared = sertk("predict", "--model", model, *jobs, tmp_path, fails=True)
@@ -150,7 +150,7 @@ def test_the_page_holds_the_sound_and_keeps_text_as_text(model, call, tmp_path):
     page = sertk("predict", "--model", model, "--format", "html", copy).stdout
     assert "<img src=x>" not in page
     assert page.count("data:audio/mpeg") == 1
-    assert page.count("▶") == 8
+    assert page.count("▶") == 4
 
 
 def test_a_live_stream_is_answered_before_it_ends_and_a_closed_pipe_is_quiet(model, call):

@@ -64,5 +64,5 @@ def load_encoder(directory: Path) -> FrontEnd:
     from sertk.features.encoders.whisper import Whisper
 
     description = read_json(directory / DESCRIPTION_FILE, Description)
-    family = Whisper if description.family == "whisper" else Wav2Vec2
+    family = Whisper.open if description.family == "whisper" else Wav2Vec2
     return PooledEncoder(family(directory, description.layers))

@@ -16,7 +16,7 @@ class PortableNetwork(torch.nn.Module):
     def __init__(self, directory: Path, shape: PortableShape, plain: bool) -> None:
         super().__init__()
         self._whisper, self._unpooled = (
-            Whisper(directory, shape.layers, plain),
+            Whisper.open(directory, shape.layers, plain),
             shape.unpooled_layers,
         )
 

@@ -13,6 +13,7 @@ from torch.nn import functional
 from sertk.core.tensors import StoredTensors
 from sertk.features.encoders.log_mel import plain_log_mel
 from sertk.features.encoders.pooling import Layers
+from sertk.nn import products
 from sertk.nn.precision import product_type
 from sertk.nn.weights import Weights, choose_device
 
@@ -21,12 +22,13 @@ FRAMES_PER_PADDING_KEY = 32
 
 
 class Whisper:
-    def __init__(self, directory: Path, layers: int, plain: bool = False) -> None:
-        """`plain` keeps it on the CPU and in single precision."""
+    def __init__(self, weights: Weights, layers: int, heads: int, plain: bool = False) -> None:
+        """Takes `weights` over. `plain` keeps to the CPU and to operations that can be exported."""
         self._device, self._layers = torch.device("cpu") if plain else choose_device(), layers
-        stored = StoredTensors(directory / WEIGHTS_FILE)
-        self.mel_filters = stored["mel_filters"]
-        self._weights: Weights = stored.converted(lambda a: torch.from_numpy(a).to(self._device))
+        self._weights, self.mel_filters = weights, weights["mel_filters"].numpy()
+        self._heads = heads
+        self._product = functional.linear if plain else products.linear
+        weights.update({name: weight.to(self._device) for name, weight in weights.items()})
         width = len(self._weights["conv1.bias"])
         self._product_type = torch.float32 if plain else product_type(self._device, width)
         for name, weight in self._weights.items():
@@ -35,42 +37,68 @@ class Whisper:
             elif "_proj." in name or ".fc" in name:
                 self._weights[name] = weight.to(self._product_type)
 
+    @classmethod
+    def open(cls, directory: Path, layers: int, plain: bool = False) -> "Whisper":
+        weights = StoredTensors(directory / WEIGHTS_FILE).converted(torch.from_numpy)
+        return cls(weights, layers, weights["layers.0.padding"].shape[1], plain)
+
     def __call__(self, samples: torch.Tensor) -> Layers:
         return self.encode(torch.from_numpy(plain_log_mel(samples.numpy(), self.mel_filters)))
 
     def encode(self, log_mel: torch.Tensor) -> Layers:
-        states = self._embed(log_mel.to(self._device))
+        frames = self._convolve(log_mel.to(self._device))
+        states = frames + self._weights["embed_positions.weight"][: frames.shape[0]]
+        stored = self._weights["layers.0.padding"].shape[2]
+        stored_bias = states.new_full((1, stored), math.log(FRAMES_PER_PADDING_KEY))
+        return self._run(states, functional.pad(stored_bias, (0, states.shape[0])), has_stored=True)
+
+    def encode_with_padding(self, samples: torch.Tensor, length: int) -> torch.Tensor:
+        """The last layer's `length` states. The samples end in silence, which is then thinned out.
+
+        Unlike stored keys, this padding hears the clip, which matters to the words.
+        """
+        log_mel = torch.from_numpy(plain_log_mel(samples.numpy(), self.mel_filters))
+        frames = self._convolve(log_mel.to(self._device))[:-1]  # the last has seen the edge
+        positions, spare = self._weights["embed_positions.weight"], length - len(frames)
+        thinned = positions[torch.linspace(len(frames), len(positions) - 1, spare).long()]
+        states = torch.cat([frames + positions[: len(frames)], frames[-1] + thinned])
+        bias = states.new_zeros(1, length)
+        bias[:, len(frames) :] = math.log((len(positions) - len(frames)) / spare)
+        *_, (last, _) = self._run(states, bias, has_stored=False)
+        return last
+
+    def _run(self, states: torch.Tensor, bias: torch.Tensor, has_stored: bool) -> Layers:
         for number in range(self._layers):
             layer = f"layers.{number}"
-            states = states + self._attend(layer, self._norm(f"{layer}.self_attn", states))
+            normalised = self._norm(f"{layer}.self_attn", states)
+            states = states + self._attend(layer, normalised, bias, has_stored)
             normalised = self._norm(f"{layer}.final", states)
             activations = functional.gelu(self._linear(f"{layer}.fc1", normalised))
             states = states + self._linear(f"{layer}.fc2", activations)
             yield states, activations
 
-    def _embed(self, frames: torch.Tensor) -> torch.Tensor:
+    def _convolve(self, frames: torch.Tensor) -> torch.Tensor:
         """The two convolutions, as matrix products, which can be quantised."""
         for name, stride in ("conv1", 1), ("conv2", 2):
             padded = functional.pad(frames, (0, 0, 1, 1))
             taps = torch.cat([padded[:-2:stride], padded[1:-1:stride], padded[2::stride]], dim=1)
-            frames = functional.gelu(functional.linear(taps, *self._pair(name)))
-        return frames + self._weights["embed_positions.weight"][: frames.shape[0]]
+            frames = functional.gelu(self._product(taps, *self._pair(name)))
+        return frames
 
-    def _attend(self, layer: str, states: torch.Tensor) -> torch.Tensor:
-        stored_keys, stored_values = self._weights[f"{layer}.padding"]  # head, key, channel
-        heads, stored, channels = stored_keys.shape
+    def _attend(
+        self, layer: str, states: torch.Tensor, bias: torch.Tensor, has_stored: bool
+    ) -> torch.Tensor:
         queries, keys, values = (
             self._linear(f"{layer}.self_attn.{name}_proj", states)
-            .view(-1, heads, channels)
+            .view(states.shape[0], self._heads, -1)
             .transpose(0, 1)
             for name in "qkv"
         )
-        stored_bias = states.new_full((1, stored), math.log(FRAMES_PER_PADDING_KEY))
+        if has_stored:
+            stored_keys, stored_values = self._weights[f"{layer}.padding"]  # head, key, channel
+            keys, values = torch.cat([stored_keys, keys], 1), torch.cat([stored_values, values], 1)
         attended = functional.scaled_dot_product_attention(
-            queries[None],
-            torch.cat([stored_keys, keys], dim=1)[None],
-            torch.cat([stored_values, values], dim=1)[None],
-            functional.pad(stored_bias, (0, states.shape[0])),
+            queries[None], keys[None], values[None], bias
         )
         return self._linear(f"{layer}.self_attn.out_proj", attended[0].transpose(0, 1).flatten(1))
 
@@ -78,7 +106,7 @@ class Whisper:
         return functional.layer_norm(states, states.shape[1:], *self._pair(f"{name}_layer_norm"))
 
     def _linear(self, name: str, states: torch.Tensor) -> torch.Tensor:
-        return functional.linear(states.to(self._product_type), *self._pair(name)).float()
+        return self._product(states.to(self._product_type), *self._pair(name)).float()
 
     def _pair(self, name: str) -> tuple[torch.Tensor, torch.Tensor | None]:
         bias = None if name.endswith("k_proj") else self._weights[f"{name}.bias"]
