@@ -1,5 +1,7 @@
 """Whole emotion systems, from an audio file to its label."""
 
+import importlib.util
+import math
 import subprocess
 import sys
 import tempfile
@@ -8,42 +10,74 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.speech import RATE, clips
-from benchmarks.timing import Case, race
+from benchmarks.speech import RATE, clips, three_second_clips, write_files
+from benchmarks.timing import Case, Timing, Trial
 from sertk import Predictor
-from sertk.core.arrays import Floats
-from sertk.corpora.synthesis import write_emotion_corpus, write_wav
+from sertk.corpora.synthesis import write_emotion_corpus
+from sertk.features.encoders.portable import PortableShape
+from sertk.systems.emotion import BUILT_IN
+from sertk.systems.model_directory import read_card
 
-SECONDS, ROUNDS = 120, 3
+SECONDS, ROUNDS = 120, 4
+CLIPS, STOCK_CLIPS = 40, 4
 COMPARE_FEATURES = 6373
 
 
-def asm_plus_vs_opensmile(audio: Path | None) -> Iterator[Case]:
-    """The peer only extracts its features, while sertk gives the label."""
-    try:
-        import opensmile
-    except ImportError:
-        raise SystemExit("this benchmark needs openSMILE; run 'make bench-setup'") from None
-    peer = opensmile.Smile(opensmile.FeatureSet.ComParE_2016, opensmile.FeatureLevel.Functionals)
+def asm_plus_vs_opensmile(trial: Trial) -> Iterator[Case]:
+    with tempfile.TemporaryDirectory() as scratch:
+        model, sounds = _train_asm_plus(Path(scratch)), clips(trial.audio, SECONDS * trial.scale)
+        for name, own in ("clips", sounds), ("one recording", [np.concatenate(sounds)]):
+            timing = _race_opensmile(trial, model, write_files(Path(scratch), own))
+            yield Case(name, sum(map(len, sounds)) / RATE, "seconds of audio", timing)
 
-    def case(name: str, sounds: list[Floats]) -> Case:
-        files = [f"{scratch}/{name}{number}.wav" for number in range(len(sounds))]
-        for file, sound in zip(files, sounds):
-            write_wav(Path(file), sound.clip(-1, 1))
-        times = race(
-            lambda: [peer.process_file(file) for file in files],
-            lambda: [model.whole(file) for file in files],
-            agree=lambda theirs, ours: all(
-                row.size == COMPARE_FEATURES and own.probs for row, own in zip(theirs, ours)
-            ),
-            rounds=ROUNDS,
-        )
-        return Case(name, sum(map(len, sounds)) / RATE, "seconds of audio", *times)
+
+def predict_vs_transformers(trial: Trial) -> Iterator[Case]:
+    """The peer is the same Whisper under an untrained head, which takes as long as any other."""
+    import soundfile
+    import torch
+    from transformers import WhisperFeatureExtractor, WhisperForAudioClassification
+
+    from sertk.nn.pretrained import from_pretrained
+
+    name, predictor = read_card(BUILT_IN, PortableShape).front_end.source, Predictor()
+    network = from_pretrained(WhisperForAudioClassification, name, num_labels=4, dtype="float32")
+    extractor = from_pretrained(WhisperFeatureExtractor, name)
+
+    @torch.inference_mode()
+    def stock(file: Path) -> torch.Tensor:
+        samples, rate = soundfile.read(file, dtype="float32")
+        inputs = extractor(samples, sampling_rate=rate, return_tensors="pt")
+        return torch.as_tensor(network(**inputs).logits)
 
     with tempfile.TemporaryDirectory() as scratch:
-        model, sounds = _train_asm_plus(Path(scratch)), clips(audio, SECONDS)
-        yield case("clips", sounds)
-        yield case("one recording", [np.concatenate(sounds)])
+        sounds = three_second_clips(trial.audio, math.ceil(CLIPS * trial.scale))
+        files = write_files(Path(scratch), sounds)
+        few = files[:STOCK_CLIPS]  # as it takes seconds for each
+        timing = trial.race(
+            lambda: [stock(file) for file in few],
+            lambda: [predictor.whole(file) for file in few],
+            agree=lambda theirs, ours: all(a.numel() == len(b.probs) for a, b in zip(theirs, ours)),
+            rounds=2,
+        )
+        yield Case("clips", len(few), "clips", timing)
+        if importlib.util.find_spec("opensmile"):
+            timing = _race_opensmile(trial, predictor, files)
+            yield Case("clips, openSMILE", len(files), "clips", timing, counts=False)
+
+
+def _race_opensmile(trial: Trial, model: Predictor, files: list[Path]) -> Timing:
+    """The peer only extracts its features, while sertk gives the label."""
+    import opensmile
+
+    peer = opensmile.Smile(opensmile.FeatureSet.ComParE_2016, opensmile.FeatureLevel.Functionals)
+    return trial.race(
+        lambda: [peer.process_file(str(file)) for file in files],
+        lambda: [model.whole(file) for file in files],
+        agree=lambda theirs, ours: all(
+            row.size == COMPARE_FEATURES and own.probs for row, own in zip(theirs, ours)
+        ),
+        rounds=ROUNDS,
+    )
 
 
 def _train_asm_plus(place: Path) -> Predictor:

@@ -9,7 +9,7 @@ import numpy as np
 from hmmlearn.hmm import GMMHMM
 
 from benchmarks.speech import clips
-from benchmarks.timing import Case, race
+from benchmarks.timing import Case, Trial
 from sertk.asm.gaussians import Mixtures
 from sertk.asm.hmm import Hmm, Statistics
 from sertk.asm.sequences import Sequences, pooled_variance
@@ -22,18 +22,18 @@ TRAINING_SECONDS, TIMED_SECONDS = 900, 200
 TRAINING_STEPS = 5
 
 
-def decode_vs_hmmlearn(audio: Path | None) -> Iterator[Case]:
-    hmm, inputs = _prepare(audio)
+def decode_vs_hmmlearn(trial: Trial) -> Iterator[Case]:
+    hmm, inputs = prepare(trial.audio, trial.scale)
     for name, speech in inputs.items():
-        times = race(
+        timing = trial.race(
             functools.partial(stock_hmmlearn(hmm).decode, speech.frames, np.diff(speech.bounds)),
             functools.partial(hmm.decode, speech),
             agree=lambda theirs, ours: np.array_equal(theirs[1], ours[1]),
         )
-        yield Case(name, len(speech.frames), "frames", *times)
+        yield Case(name, len(speech.frames), "frames", timing)
 
 
-def estep_vs_hmmlearn(audio: Path | None) -> Iterator[Case]:
+def estep_vs_hmmlearn(trial: Trial) -> Iterator[Case]:
     def agree(theirs: tuple[dict[str, Any], float], ours: Statistics) -> bool:
         return (
             np.allclose(theirs[1], ours.log_likelihood, rtol=1e-6)
@@ -41,29 +41,29 @@ def estep_vs_hmmlearn(audio: Path | None) -> Iterator[Case]:
             and np.allclose(theirs[0]["post_mix_sum"], ours.counts, atol=0.02)
         )
 
-    hmm, inputs = _prepare(audio)
+    hmm, inputs = prepare(trial.audio, trial.scale)
     for name, speech in inputs.items():
-        times = race(
+        timing = trial.race(
             functools.partial(stock_hmmlearn(hmm)._do_estep, speech.frames, np.diff(speech.bounds)),
             functools.partial(hmm.expect, speech),
             agree,
         )
-        yield Case(name, len(speech.frames), "frames", *times)
+        yield Case(name, len(speech.frames), "frames", timing)
 
 
-def gmm_vs_matmul(audio: Path | None) -> Iterator[Case]:
+def gmm_vs_matmul(trial: Trial) -> Iterator[Case]:
     """Scoring against the bare product, which does less work and so is a limit, not a rival."""
-    hmm, inputs = _prepare(audio)
+    hmm, inputs = prepare(trial.audio, trial.scale)
     frames = inputs["clips"].frames
     terms = np.column_stack([frames, frames**2, np.ones(len(frames), np.float32)])
     coefficients = np.ones((terms.shape[1], hmm.mixtures.weights.size), np.float32)
     scores = terms @ coefficients
-    times = race(
+    timing = trial.race(
         lambda: np.matmul(terms, coefficients, out=scores),
         lambda: hmm.mixtures.log_likelihoods(frames),
         agree=lambda theirs, ours: len(theirs) == len(ours),
     )
-    yield Case("clips", len(frames), "frames", *times)
+    yield Case("clips", len(frames), "frames", timing)
 
 
 def stock_hmmlearn(hmm: Hmm) -> GMMHMM:
@@ -77,11 +77,11 @@ def stock_hmmlearn(hmm: Hmm) -> GMMHMM:
 
 
 @functools.cache
-def _prepare(audio: Path | None) -> tuple[Hmm, dict[str, Sequences]]:
+def prepare(audio: Path | None, scale: float) -> tuple[Hmm, dict[str, Sequences]]:
     """A trained model, and frames that it has not seen: as separate clips and as one recording."""
-    mfcc = Mfcc(MfccSettings())
-    matrices = [mfcc(clip) for clip in clips(audio, TRAINING_SECONDS + TIMED_SECONDS)]
-    cut = len(matrices) * TRAINING_SECONDS // (TRAINING_SECONDS + TIMED_SECONDS)
+    mfcc, seconds = Mfcc(MfccSettings()), TRAINING_SECONDS + TIMED_SECONDS * scale
+    matrices = [mfcc(clip) for clip in clips(audio, seconds)]
+    cut = int(len(matrices) * TRAINING_SECONDS / seconds)
     training, timed = Sequences.stack(matrices[:cut]), Sequences.stack(matrices[cut:])
     spread = pooled_variance([training])
     means = np.random.default_rng(0).choice(training.frames, (UNITS, GAUSSIANS)).astype(float)

@@ -1,6 +1,7 @@
 """An epoch of the paper's recogniser, on sentences of 2 to 15 seconds and 4,335 tokens."""
 
 import logging
+import math
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.speech import RATE, clips
-from benchmarks.timing import Case, race
+from benchmarks.timing import Case, Trial
 from sertk.core.arrays import Floats
 from sertk.core.files import write_json
 from sertk.core.settings import AsrSettings, AsrTrainingSettings, MfccSettings, TokenSettings
@@ -18,13 +19,13 @@ from sertk.features import directory
 from sertk.features.archives import WriteTarget, write_archive
 from sertk.features.mfcc import Mfcc
 
-SENTENCES, SENTENCES_PER_BATCH = 48, 8
+BATCHES, SENTENCES_PER_BATCH = 6, 8
 CHARACTERS = [chr(0x4E00 + number) for number in range(4334)]
 CHARACTERS_PER_SECOND = 3
 MFCC = MfccSettings(frame_length_ms=25, frame_shift_ms=10, mel_bins=23, cepstra=13)
 
 
-def asr_train_vs_plain(audio: Path | None) -> Iterator[Case]:
+def asr_train_vs_plain(trial: Trial) -> Iterator[Case]:
     """Both sides take about as many steps. Ours also reads from disk and applies SpecAugment."""
     import torch
 
@@ -34,8 +35,8 @@ def asr_train_vs_plain(audio: Path | None) -> Iterator[Case]:
 
     logging.disable(logging.INFO)
     random = np.random.default_rng(0)
-    seconds = random.uniform(2, 15, SENTENCES)
-    sound = np.concatenate(clips(audio, seconds.sum()))
+    seconds = random.uniform(2, 15, math.ceil(BATCHES * trial.scale) * SENTENCES_PER_BATCH)
+    sound = np.concatenate(clips(trial.audio, seconds.sum()))
     cuts = np.split(sound, np.cumsum(seconds * RATE).astype(int))[:-1]
     features = {f"s{number:03}": Mfcc(MFCC)(cut) for number, cut in enumerate(cuts)}
     sizes = (seconds * CHARACTERS_PER_SECOND).astype(int)
@@ -54,13 +55,13 @@ def asr_train_vs_plain(audio: Path | None) -> Iterator[Case]:
             for name, text in texts.items()
         ]
         plain = _plain_network(len(tokens))
-        times = race(
+        timing = trial.race(
             lambda: _plain_epoch(plain, examples),
             lambda: fitting.fit(network, task, settings, None),
             agree=lambda *_: _size(plain) == _size(network),
-            rounds=1,
+            rounds=2,
         )
-    yield Case("sentences", seconds.sum(), "seconds of audio", *times)
+    yield Case("sentences", seconds.sum(), "seconds of audio", timing)
 
 
 def _dump(features: dict[str, Floats], place: Path) -> None:

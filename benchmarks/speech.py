@@ -1,11 +1,15 @@
 """The sound that the benchmarks run on."""
 
-from collections.abc import Iterator
+import io
+import itertools
+import shutil
+import subprocess
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from sertk.audio.decode import read_audio
+from sertk.audio.decode import decode_audio, read_audio
 from sertk.core.arrays import Floats
 from sertk.corpora import synthesis
 from sertk.corpora.layout import audio_files
@@ -35,3 +39,31 @@ def _generated() -> Iterator[Floats]:
     while True:
         for emotion in synthesis.PROSODY:
             yield synthesis.babble(emotion, synthesis.Voice.draw(random), random)
+
+
+def three_second_clips(directory: Path | None, count: int) -> list[Floats]:
+    """Recorded clips of about that length as they are, or generated ones repeated to fill it."""
+    if not directory:
+        return [np.resize(clip, 3 * RATE) for clip in itertools.islice(_generated(), count)]
+    fitting = (clip for clip in _recorded(directory) if 2.5 * RATE <= len(clip) <= 3.7 * RATE)
+    return list(itertools.islice(fitting, count))
+
+
+def spoken_sentences(texts: Iterable[str], seconds: float) -> list[Floats]:
+    """Generated speech that has words."""
+    if not shutil.which("espeak-ng"):
+        raise FileNotFoundError("give recorded speech with --audio, or install espeak-ng")
+    taken: list[Floats] = []
+    for text in itertools.cycle(texts):
+        wav = subprocess.check_output(["espeak-ng", "-s", "150", "--stdout", text])
+        taken.append(decode_audio(io.BytesIO(wav), "espeak-ng", RATE).clip())
+        if sum(map(len, taken)) >= seconds * RATE:
+            break
+    return taken
+
+
+def write_files(directory: Path, sounds: Sequence[Floats]) -> list[Path]:
+    files = [directory / f"{number:05}.wav" for number in range(len(sounds))]
+    for file, sound in zip(files, sounds):
+        synthesis.write_wav(file, sound.clip(-1, 1))
+    return files

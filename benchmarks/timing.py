@@ -1,13 +1,23 @@
 """Timing two sides in turns, so that a busy machine slows both alike."""
 
+import contextlib
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 A = TypeVar("A")
 B = TypeVar("B")
+
 ROUNDS = 5
+
+
+class Timing(NamedTuple):
+    peer_seconds: float
+    sertk_seconds: float
+    sertk_megabytes: float | None  # its peak, above what the process held before
 
 
 @dataclass(frozen=True)
@@ -15,24 +25,58 @@ class Case:
     name: str
     amount: float
     unit: str
-    peer_seconds: float
-    sertk_seconds: float
+    timing: Timing
+    counts: bool = True  # towards the benchmark's ratio; another peer's case is only reported
 
 
-def race(
-    peer: Callable[[], A],
-    sertk: Callable[[], B],
-    agree: Callable[[A, B], bool],
-    rounds: int = ROUNDS,
-) -> tuple[float, float]:
-    """Each side's best time. A first, untimed call warms both up and compares their answers."""
-    if not agree(peer(), sertk()):
-        raise SystemExit("the peer and sertk gave different answers")
-    times = [(_seconds(peer), _seconds(sertk)) for _ in range(rounds)]
-    return min(first for first, _ in times), min(second for _, second in times)
+@dataclass(frozen=True)
+class Trial:
+    """What the benchmarks run on."""
+
+    audio: Path | None
+    texts: Path | None
+    scale: float = 1
+    with_peer: bool = True
+
+    def race(
+        self,
+        peer: Callable[[], A],
+        sertk: Callable[[], B],
+        agree: Callable[[A, B], bool],
+        rounds: int = ROUNDS,
+    ) -> Timing:
+        """Each side's best time. With one round, the caller must have warmed both up."""
+        times, peaks = [], []
+        for number in range(rounds):
+            before = _reset_peak()
+            own_seconds, ours = _timed(sertk)
+            peaks.append(before and _megabytes("VmHWM") - before)
+            peer_seconds = 0.0
+            if self.with_peer:
+                peer_seconds, theirs = _timed(peer)
+                if number == 0 and not agree(theirs, ours):
+                    raise SystemExit("the peer and sertk gave different answers")
+            times.append((peer_seconds, own_seconds))
+        best_peer, best_own = map(min, zip(*times))
+        return Timing(best_peer, best_own, peaks[-1])
 
 
-def _seconds(work: Callable[[], object]) -> float:
+def _timed(work: Callable[[], A]) -> tuple[float, A]:
     start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def _reset_peak() -> float | None:
+    """Gives the memory in use, once freed memory is handed back. Only Linux can."""
+    with contextlib.suppress(OSError, AttributeError):
+        import ctypes
+
+        ctypes.CDLL(None).malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")
+        return _megabytes("VmRSS")
+    return None
+
+
+def _megabytes(name: str) -> float:
+    return int(re.findall(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024

@@ -12,7 +12,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 def compiled(function: F) -> F:
     """Compiles on first use, and releases the GIL so that shards can run on threads.
 
-    A loop may call only loops of its own file: numba's cache does not notice changes in others.
+    numba's cache notices changes only in a loop's own file, so touch that after editing a callee.
     """
     loop = numba.njit(function, nogil=True, error_model="numpy", fastmath={"contract", "nsz"})
     # The cache goes beside the source or else under the user's home; with neither, it is skipped.

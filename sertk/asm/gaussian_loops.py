@@ -1,11 +1,12 @@
-"""The compiled loops on either side of the matrix product that scores the Gaussians."""
+"""The compiled loops that score the Gaussians, and that count their frames."""
 
 import numpy as np
 
 from sertk.asm.compiled import compiled
+from sertk.asm.tile_product import ROWS, TILE, multiply_rows
 from sertk.core.arrays import Doubles, Floats
 
-TILE = 512  # frames scored at a time: few enough for their scores to stay in the cache
+CACHE_LINE = 64
 NEGLIGIBLE_POSTERIOR = 1e-6  # less than the rounding of a single-precision score
 
 # The Gaussians' scores are base-2 logarithms, whose powers are cheap to take.
@@ -24,15 +25,31 @@ A1, A3, A5, A7 = (2 / LN_2 / np.arange(1, 8, 2)).astype(np.float32)
 
 
 @compiled
-def expand(frames: Floats, centre: Floats, terms: Floats) -> None:
-    """Writes each frame's offsets from `centre` and their squares, before the constant term."""
+def score_frames(
+    frames: Floats,
+    centre: Floats,
+    coefficients: Floats,
+    tiles: Floats,
+    log_likelihoods: Floats,
+    gaussians: int,
+) -> None:
+    """`tiles` receives each Gaussian's scores, or is one tile that is used again and again."""
     dimension = len(centre)
-    for t in range(len(frames)):
-        frame, linear, square = frames[t], terms[t, :dimension], terms[t, dimension:]
+    spare = np.zeros((2 * dimension + 2) * TILE, np.float32)
+    aligned = spare[-np.int64(spare.ctypes.data) % CACHE_LINE // 4 :][: len(spare) - TILE]
+    terms = aligned.reshape(2 * dimension + 1, TILE)
+    terms[-1] = 1
+    for index, start in enumerate(range(0, len(frames), TILE)):
+        block, scores = frames[start : start + TILE], tiles[index % len(tiles)]
         for d in range(dimension):
-            offset = frame[d] - centre[d]
-            linear[d] = offset
-            square[d] = offset * offset
+            linear, square = terms[d], terms[dimension + d]
+            for t in range(len(block)):
+                linear[t] = block[t, d] - centre[d]
+            for t in range(TILE):
+                square[t] = linear[t] * linear[t]
+        for group in range(len(coefficients)):
+            multiply_rows(coefficients[group], terms, scores[group * ROWS : (group + 1) * ROWS])
+        _sum_mixtures(scores, log_likelihoods[start : start + TILE], gaussians)
 
 
 @compiled
@@ -59,27 +76,24 @@ def _log2(value: np.float32) -> np.float32:
 
 
 @compiled
-def sum_mixtures(scores: Floats, log_likelihoods: Floats) -> None:
-    """From a tile's scores (state, Gaussian, frame) to natural logarithms (frame, state)."""
-    states, gaussians, _ = scores.shape
-    width = len(log_likelihoods)
+def _sum_mixtures(scores: Floats, log_likelihoods: Floats, gaussians: int) -> None:
+    """From a tile's scores (Gaussian, frame) to natural logarithms (frame, state)."""
     peak, total = np.empty(TILE, np.float32), np.empty(TILE, np.float32)
-    for s in range(states):
-        for t in range(width):
-            peak[t] = scores[s, 0, t]
+    for s in range(log_likelihoods.shape[1]):
+        first = np.uint64(s * gaussians)
+        for t in range(TILE):
+            peak[t] = scores[first, t]
             total[t] = 0
         for g in range(1, gaussians):
-            row = scores[s, g]
-            for t in range(width):
+            for t in range(TILE):
                 # `max` would compile to a masked store, five times slower on AMD processors.
-                peak[t] = np.maximum(row[t], peak[t])
+                peak[t] = np.maximum(scores[first + np.uint64(g), t], peak[t])
         for g in range(gaussians):
-            row = scores[s, g]
-            for t in range(width):
-                total[t] += _exp2(row[t] - peak[t])
-        for t in range(width):
+            for t in range(TILE):
+                total[t] += _exp2(scores[first + np.uint64(g), t] - peak[t])
+        for t in range(TILE):
             total[t] = (peak[t] + _log2(total[t])) * np.float32(LN_2)
-        for t in range(width):
+        for t in range(len(log_likelihoods)):
             log_likelihoods[t, s] = total[t]
 
 
@@ -93,7 +107,7 @@ def accumulate(
     moments: Doubles,
 ) -> None:
     """Adds each frame to its Gaussians. Few share a frame, so this beats a second product."""
-    _, states, gaussians, _ = scores.shape
+    states, gaussians = counts.shape
     dimension = frames.shape[1]
     powers = np.empty(2 * dimension)
     for t in range(len(frames)):
@@ -106,7 +120,7 @@ def accumulate(
                 continue
             total = np.float32(log_likelihoods[t, s] / LN_2)
             for g in range(gaussians):
-                share = _exp2(min(scores[tile, s, g, column] - total, np.float32(0)))
+                share = _exp2(min(scores[tile, s * gaussians + g, column] - total, np.float32(0)))
                 weight = posteriors[t, s] * share
                 if weight >= NEGLIGIBLE_POSTERIOR:
                     counts[s, g] += weight

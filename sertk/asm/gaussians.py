@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sertk.asm import gaussian_loops
-from sertk.asm.gaussian_loops import LN_2, TILE
+from sertk.asm.gaussian_loops import LN_2
+from sertk.asm.tile_product import ROWS, TILE
 from sertk.core.arrays import Doubles, Floats, Integers
-from sertk.core.blas import one_blas_thread
 from sertk.core.tensors import Tensors
 
 MIN_FRAMES_PER_GAUSSIAN = 3.0
@@ -43,19 +43,13 @@ class Mixtures:
             raise ValueError(f"the frames have {frames.shape[1]} dimensions, not {dimension}")
         centre, coefficients = self._polynomials
         tiles = self.empty_scores(TILE) if kept_scores is None else kept_scores
-        terms = np.ones((TILE, 2 * dimension + 1), np.float32)
         result = np.empty((len(frames), states), np.float32)
-        with one_blas_thread():
-            for index, start in enumerate(range(0, len(frames), TILE)):
-                block, scores = frames[start : start + TILE], tiles[index % len(tiles)]
-                gaussian_loops.expand(block, centre, terms)
-                products = scores.reshape(states * gaussians, TILE)[:, : len(block)]
-                np.matmul(coefficients, terms[: len(block)].T, out=products)
-                gaussian_loops.sum_mixtures(scores, result[start : start + TILE])
+        gaussian_loops.score_frames(frames, centre, coefficients, tiles, result, gaussians)
         return result
 
     def empty_scores(self, frame_count: int) -> Floats:
-        return np.empty((-(-frame_count // TILE), *self.weights.shape, TILE), np.float32)
+        rows = -(-self.weights.size // ROWS) * ROWS
+        return np.empty((-(-frame_count // TILE), rows, TILE), np.float32)
 
     def reestimate(self, counts: Doubles, moments: Doubles, variance_floor: Doubles) -> "Mixtures":
         """The M-step. A starved Gaussian keeps its place and shape, and may win frames back."""
@@ -77,7 +71,11 @@ class Mixtures:
         spread = (np.log(2 * np.pi * self.variances) + means**2 * precisions).sum(axis=2)
         constants = np.log(np.maximum(self.weights, np.finfo(float).tiny)) - spread / 2
         rows = np.concatenate([means * precisions, -precisions / 2, constants[..., None]], axis=2)
-        return centre, (rows / LN_2).reshape(self.weights.size, -1).astype(np.float32)
+        rows = np.pad(
+            (rows / LN_2).reshape(self.weights.size, -1), ((0, -self.weights.size % ROWS), (0, 0))
+        )
+        groups = rows.reshape(-1, ROWS, rows.shape[1]).transpose(0, 2, 1)
+        return centre, np.ascontiguousarray(groups, np.float32)
 
 
 def reestimate_rows(old: Doubles, counts: Doubles) -> Doubles:

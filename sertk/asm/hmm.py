@@ -8,6 +8,7 @@ import numpy as np
 from sertk.asm import gaussian_loops, recursions
 from sertk.asm.gaussians import Mixtures, reestimate_rows
 from sertk.asm.sequences import Sequences
+from sertk.asm.tile_product import TILE
 from sertk.core.arrays import Doubles, Integers
 
 # Work goes in chunks, to bound memory. The E-step keeps a score per Gaussian and frame.
@@ -64,7 +65,7 @@ class Hmm:
         total = Statistics(0.0, *map(np.zeros_like, (*shapes, np.tile(mixtures.means, 2))))
         kept_scores = mixtures.empty_scores(0)
         for chunk in sequences.chunks(SCORES_PER_TRAINING_CHUNK // mixtures.weights.size):
-            if len(kept_scores) * gaussian_loops.TILE < len(chunk.frames):
+            if len(kept_scores) * TILE < len(chunk.frames):
                 kept_scores = mixtures.empty_scores(len(chunk.frames))
             emissions = mixtures.log_likelihoods(chunk.frames, kept_scores)
             scores, posteriors = recursions.forward_backward(

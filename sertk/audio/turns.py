@@ -37,7 +37,7 @@ def has_speech(samples: Floats, rate: int) -> bool:
     samples = resample(samples, rate, RATE)
     padded = np.pad(samples, (0, -len(samples) % FRAME + AHEAD))[None]
     cutter = _Cutter(max(1, min(FEWEST_VOICED, len(samples) // FRAME // 3)))
-    detector, step = VoiceDetector(1, np.ptp(samples) / 2), 3 * FEWEST_VOICED * FRAME
+    detector, step = VoiceDetector(1, float(np.ptp(samples)) / 2), 3 * FEWEST_VOICED * FRAME
     for start in range(0, len(samples), step):
         chances = detector(padded[:, start : start + step + AHEAD])[0]
         if list(cutter.hear(chances)) or cutter.is_speech:

@@ -7,11 +7,9 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Generic, TypeVar
-
-from sertk.core.errors import UserError
+from typing import TypeVar
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -65,32 +63,3 @@ def progress(items: Iterable[T], what: str, total: int) -> Iterator[T]:
         if time.monotonic() - last_line > SECONDS_BETWEEN_LOG_LINES:
             log.info("%s: %d of %d", what, done, total)
             last_line = time.monotonic()
-
-
-class Survivors(Generic[T, R]):
-    """Maps over items, naming each bad one and going on with the rest."""
-
-    def __init__(self, function: Callable[[T], R], items: Sequence[T], what: str) -> None:
-        self._function, self._items, self._what = function, items, what
-        self._failures = 0
-
-    def __iter__(self) -> Iterator[R]:
-        results = ordered_map(self._attempt, self._items)
-        for result in progress(results, self._what, len(self._items)):
-            if isinstance(result, UserError):
-                log.error("%s", result)
-                self._failures += 1
-            else:
-                yield result
-        if self._failures == len(self._items):
-            self.require_all()  # before a caller replaces a good output with an empty one
-
-    def require_all(self) -> None:
-        if self._failures:
-            raise UserError(f"{self._failures} of {len(self._items)} {self._what} failed")
-
-    def _attempt(self, item: T) -> R | UserError:
-        try:
-            return self._function(item)
-        except UserError as error:
-            return error

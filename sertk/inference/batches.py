@@ -18,6 +18,7 @@ import sertk
 from sertk.audio.decode import OPEN_OPTIONS
 from sertk.core.errors import UserError
 from sertk.core.files import read_json, write_json, write_text
+from sertk.core.locks import locked
 from sertk.core.outputs import build, digest, stamp
 from sertk.core.parallel import ordered_map, progress, usable_cores
 from sertk.inference import recordings as sources
@@ -71,14 +72,20 @@ def answer_in_jobs(
     if not (program := shutil.which(command[0])):
         raise UserError(f"--cmd: there is no command '{command[0]}'")
     request.load()  # any download happens here, as a cluster's nodes often have no network
-    shards = _split_by_duration(recordings, jobs)
+    with locked(work / "shards", wait=False):
+        shards = _split_by_duration(recordings, jobs)
+        yield from _run_shards(request, shards, [os.path.abspath(program), *command[1:]], work)
+
+
+def _run_shards(
+    request: Request, shards: list[list[Recording]], launcher: list[str], work: Path
+) -> Iterator[Answer]:
     for number, own in enumerate(shards, 1):
         entries = [(recording.name, recording.entry) for recording in own]
         write_json(work / f"shards/{number}.json", _Shard(os.getcwd(), request, entries))
     _write_scripts(work)
     array = [f"JOB=1:{len(shards)}", "log/predict.JOB.log", "bash", "predict.sh", "JOB"]
-    arguments = [os.path.abspath(program), *command[1:], "--mem", "2G", *array]
-    if subprocess.call(arguments, cwd=work, stdout=sys.__stderr__):
+    if subprocess.call([*launcher, "--mem", "2G", *array], cwd=work, stdout=sys.__stderr__):
         raise UserError(f"{work / 'log'}: some jobs failed; the same command redoes only those")
     for number in range(1, len(shards) + 1):
         answers = read_json(work / f"answers/{number}" / ANSWERS_FILE, list[_StoredAnswer])

@@ -19,6 +19,7 @@ from sertk.core.arrays import Floats
 from sertk.core.errors import UserError
 from sertk.features.encoders.whisper import Whisper
 from sertk.nn.pretrained import from_pretrained, pretrained_network
+from sertk.nn.products import freeze_linear_layers
 from sertk.nn.weights import choose_device
 
 SAMPLES_PER_STATE = 320
@@ -44,6 +45,7 @@ class WhisperTranscriber:
             if token not in self._languages:
                 raise UserError(f"{name}: knows no language '{language}'; give a code, such as en")
             self._languages = {token: self._languages[token]}
+        freeze_linear_layers(network.model.decoder, torch.float32)
         filters = torch.from_numpy(self._processor.feature_extractor.mel_filters.T).float()
         weights, shape = (
             network.model.encoder.state_dict() | {"mel_filters": filters},

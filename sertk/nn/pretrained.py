@@ -1,6 +1,7 @@
 """Opens Hugging Face models, by name or from a folder, running none of their code."""
 
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import transformers
@@ -15,8 +16,8 @@ transformers.logging.disable_progress_bar()
 def from_pretrained(kind: Any, name: str | Path, **options: Any) -> Any:
     try:
         return kind.from_pretrained(str(name), trust_remote_code=False, **options)
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        cause = str(error).strip().splitlines()[0]
+    except (OSError, ValueError, RuntimeError, EOFError, SafetensorError, UnpicklingError) as error:
+        cause = str(error).strip().partition("\n")[0] or "it is cut short"
         if Path(name).exists():
             raise UserError(f"{name}: cannot be opened as a model: {cause}") from None
         raise UserError(

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from sertk.asm.transcripts import Transcript, read_transcripts
 from sertk.core.arrays import Floats
+from sertk.core.settings import MfccSettings
 from sertk.corpora.folds import Member, read_fold
 from sertk.features.archives import read_vectors
 from sertk.features.directory import read_features
@@ -79,7 +80,7 @@ class Insides:
                 floor = image.max() - DYNAMIC_RANGE
                 axes.imshow(image, cmap="Greys", vmin=floor, extent=extent, **place)  # type: ignore[arg-type]
             if self._asm and units:
-                shift = read_lineage(self._asm / "units").mfcc.frame_shift_ms / 1000
+                shift = (read_lineage(self._asm / "units").mfcc or MfccSettings()).frame_seconds
                 _mark_units(panels[0], units, shift, seconds)
             if self._fcn:
                 span = spoken_span(samples)

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -61,4 +63,4 @@ def test_a_long_turn_is_cut_with_nothing_lost(corpora):
     found = turns(np.concatenate([read_audio(path, 16000).clip() for path in files]))
     assert len(found) >= 3
     assert all(1 <= end - start <= 12.3 for _, start, end in found[:-1])
-    assert all(0 <= after[1] - before[2] < 0.5 for before, after in zip(found, found[1:]))
+    assert all(0 <= after[1] - before[2] < 0.5 for before, after in itertools.pairwise(found))

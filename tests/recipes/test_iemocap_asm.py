@@ -110,7 +110,9 @@ def test_a_rerun_changes_nothing(work, base):
     assert stamps() == before
 
 
-def test_a_killed_run_with_another_nj_and_decoding_in_shards_ends_with_the_same_bytes(work, base, tmp_path):
+def test_a_killed_run_with_another_nj_and_decoding_in_shards_ends_with_the_same_bytes(
+    work, base, tmp_path
+):
     command = [*options(base, tmp_path), "--nj", "1", "--stop-stage", "13"]
     with subprocess.Popen(command, env=ENVIRONMENT, start_new_session=True) as first:
         while not (tmp_path / "exp/asm/2/.units.partial").exists():
