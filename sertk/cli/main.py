@@ -11,6 +11,8 @@ import click
 from sertk import __version__
 from sertk.core.errors import UserError, describe, install_advice, suggest
 
+FIRST_COMMANDS = "predict", "sentiment", "adapt", "recipe", "launch", "sweep", "completion"
+
 
 def _commands(likeliest: str = "") -> Iterator[click.Command]:
     """Those of every module beside this one. A module named `likeliest` is imported first."""
@@ -32,6 +34,13 @@ class Toolkit(click.Group):
             ctx.fail(f"unknown command '{cmd_name}'; {suggest(cmd_name, self.list_commands(ctx))}")
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        lines = {str(own.name): own.get_short_help_str(formatter.width - 24) for own in _commands()}
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, lines.pop(name)) for name in FIRST_COMMANDS])
+        with formatter.section("Steps, which the recipes chain and your scripts may too"):
+            formatter.write_dl(sorted(lines.items()))
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -52,7 +61,7 @@ class Toolkit(click.Group):
 @click.version_option(__version__, prog_name="sertk")
 @click.pass_context
 def main(context: click.Context) -> None:
-    """Tells how a speaker feels. The recipes chain these commands.
+    """Tells how a speaker feels. Each command has an example under --help.
 
     \b
     Examples:

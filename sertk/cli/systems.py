@@ -18,16 +18,15 @@ fusion_argument = click.argument("system", type=click.Choice(["fusion", "best"])
 @click.command()
 @config
 @encoder_option
-@click.argument(
-    "system", type=click.Choice(["fcn", "asm_plus", "encoder", "large_encoder", "words"])
-)
+@click.argument("system")
 @paths("feats", "fold", "output")
 def train_system(
     settings: Settings, encoder: Path | None, system: str, feats: Path, fold: Path, output: Path
 ) -> None:
     """Train a system on a fold, and predict its unheard speakers.
 
-    For `words`, FEATS is the prepared corpus.
+    SYSTEM names a module of sertk/systems, such as fcn, asm_plus or encoder. For `words`, FEATS
+    is the prepared corpus.
 
     \b
     Example:
@@ -99,4 +98,6 @@ def list_members(settings: Settings, system: str) -> None:
     Example:
       sertk list-members best
     """
-    click.echo(" ".join(dict.fromkeys(getattr(settings, system).members)))
+    from sertk.systems.fusion.fitting import members_of
+
+    click.echo(" ".join(members_of(system, settings)))

@@ -12,7 +12,7 @@ from sertk.core.errors import UserError
 from sertk.core.files import read_text, write_json
 from sertk.core.outputs import build
 from sertk.core.settings import CascadeSettings
-from sertk.core.tables import parse_keyed_lines, write_keyed_lines
+from sertk.core.tables import folded, parse_keyed_lines, write_keyed_lines
 from sertk.corpora.folds import PROTOCOL_NAME, Fold, Member, Protocol, read_protocol, write_fold
 from sertk.corpora.manifests import Clip, read_summary, read_utterances
 from sertk.corpora.texts import read_texts
@@ -37,8 +37,8 @@ def sample_clips(corpus: Path, output: Path, settings: CascadeSettings, seed: in
             "negative": settings.negative,
             "positive": settings.positive,
         }.items():
-            wanted = {label.casefold() for label in labels}
-            classes[polarity] = [u for u in utterances if u.label.casefold() in wanted]
+            wanted = {folded(label) for label in labels}
+            classes[polarity] = [u for u in utterances if folded(u.label) in wanted]
             if not classes[polarity]:
                 raise UserError(
                     f"{corpus}: no clip has a label in cascade.{polarity}: {', '.join(labels)}"

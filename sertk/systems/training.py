@@ -1,6 +1,5 @@
 """Trains one fold of a system that needs only a single step."""
 
-import importlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,16 +9,7 @@ from sertk.core.settings import Settings
 from sertk.corpora.folds import Fold, read_fold
 from sertk.features.directory import read_feature_settings
 from sertk.features.front_ends import FixedFrontEnd, fixed_front_end
-from sertk.systems.emotion import write_fold_tables
-
-# The module that defines each system's `fit`, and the kind of features that it reads.
-TRAINERS = {
-    "fcn": ("fcn.fitting", "spectrogram"),
-    "asm_plus": ("asm_plus", "prosody"),
-    "encoder": ("encoder", "encoder"),
-    "large_encoder": ("encoder", "encoder"),
-    "words": ("words", None),
-}
+from sertk.systems.emotion import may_join_fusion, require_system, system_module, write_fold_tables
 
 
 class Job(NamedTuple):
@@ -41,21 +31,24 @@ def train_system(
     settings: Settings,
     encoder: Path | None,
 ) -> None:
-    module, kind = TRAINERS[system]
-    if (kind == "encoder") != bool(encoder):
-        raise UserError("--encoder DIR goes with the systems encoder and large_encoder alone")
+    if require_system(system) == "asm" or not may_join_fusion(system):
+        raise UserError(f"'{system}' is trained by commands of its own; see sertk --help")
 
     def make(partial: Path) -> None:
-        if kind and read_feature_settings(features, FixedFrontEnd) != fixed_front_end(
-            kind, encoder
-        ):
+        module = system_module(system, "fitting")
+        kind = module.FEATURES  # None for a system that reads the prepared corpus
+        if (kind == "encoder") != bool(encoder):
+            raise UserError("--encoder DIR goes with the systems that have one, and no other")
+        dumped = kind and read_feature_settings(features, FixedFrontEnd)
+        if kind and dumped != fixed_front_end(kind, encoder):
             raise UserError(f"{features}: not dumped with --kind {kind}, or by another encoder")
         job = Job(system, read_fold(fold_file), features, encoder, settings, partial)
-        held_out = importlib.import_module(f"sertk.systems.{module}").fit(job)
-        write_fold_tables(partial, job.fold, held_out)
+        write_fold_tables(partial, job.fold, module.fit(job))
 
     inputs = [features, fold_file, *filter(None, [encoder])]
     if system == "fcn" and settings.fcn.initial_weights:
         inputs.append(Path(settings.fcn.initial_weights))
-    own = [getattr(settings, system), settings.seed] if system in ("fcn", "asm_plus") else None
+    # An encoder's settings reach its system through the prepared encoder.
+    section = None if encoder else getattr(settings, system, None)
+    own = section and [section, settings.seed]
     build(output, make, inputs=inputs, settings=[system, own], resumable=system == "fcn")

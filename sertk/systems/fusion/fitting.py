@@ -5,19 +5,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 
 from sertk.core.arrays import Doubles, Integers
-from sertk.core.errors import UserError
+from sertk.core.errors import UserError, suggest
 from sertk.core.files import share_tree
 from sertk.core.outputs import RECORD_NAME, build
-from sertk.core.settings import FusionMember
+from sertk.core.settings import FusionMember, Settings
 from sertk.corpora.folds import Fold, Member, read_fold
 from sertk.corpora.manifests import read_utterances
 from sertk.evaluation.predictions import TEST_TABLE, VALIDATION_TABLE, read_probabilities
 from sertk.features.front_ends import SAMPLE_RATE
-from sertk.systems.emotion import write_fold_tables
+from sertk.systems.emotion import EMOTION_SYSTEMS, may_join_fusion, write_fold_tables
 from sertk.systems.fusion.model import MEMBERS_FOLDER, Weighting, Weights, fuse, log_scores
 from sertk.systems.model_directory import read_card, write_card
 
@@ -29,6 +28,15 @@ Table = Mapping[str, Doubles]  # probabilities by clip
 class Source(NamedTuple):
     model: Path
     held_out: Path  # a table of predictions, or a model directory with a validation table
+
+
+def members_of(system: str, settings: Settings) -> list[str]:
+    members = list(dict.fromkeys(getattr(settings, system).members))
+    for name in members:
+        if not may_join_fusion(name):
+            known = filter(may_join_fusion, EMOTION_SYSTEMS)
+            raise UserError(f"{system}.members: '{name}' cannot be one; {suggest(name, known)}")
+    return members
 
 
 def train_fusion(
@@ -97,11 +105,9 @@ def _system_of(model: Path, labels: list[str]) -> FusionMember:
         raise UserError(f"{model}: tells {card.labels}, but the fold has {labels}")
     if (card.front_end or {}).get("sample_rate", SAMPLE_RATE) != SAMPLE_RATE:
         raise UserError(f"{model}: to join a fusion, it needs mfcc.sample_rate {SAMPLE_RATE}")
-    try:
-        system: FusionMember = msgspec.convert(card.system, FusionMember)
-    except msgspec.ValidationError:
-        raise UserError(f"{model}: a model of '{card.system}' cannot join a fusion") from None
-    return system
+    if not may_join_fusion(card.system):
+        raise UserError(f"{model}: a model of '{card.system}' cannot join a fusion")
+    return card.system
 
 
 def _held_out(source: Path, fold: Fold) -> Table:
