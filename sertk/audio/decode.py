@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import math
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,7 +26,7 @@ LOWEST_RATE, HIGHEST_RATE = 2_000, 768_000
 LONGEST_GAP_SECONDS = 0.25
 AMR_PAUSE_BYTES, AMR_FRAME_SECONDS = 7, 0.02
 OPEN_OPTIONS = {"protocol_whitelist": "none"}  # a playlist must not open other files or hosts
-NO_READING_AHEAD = {"probesize": "32", "analyzeduration": "0"}
+NO_READING_AHEAD = {"probesize": "32", "analyzeduration": "0", "max_probe_packets": "1"}
 
 
 class AudioError(UserError):
@@ -123,7 +124,7 @@ def decode_blocks(
     if file.seekable() and not raw and (fault := framing_fault(file)):
         raise AudioError(source, fault)
     size = SAMPLES_PER_BLOCK if file.seekable() else SAMPLES_PER_LIVE_BLOCK
-    options = OPEN_OPTIONS | {"max_size": str(size)}
+    options = OPEN_OPTIONS | {"max_size": str(_packet_bytes(file))}
     if raw or not file.seekable() or _starts_with_its_streams(file):
         options |= NO_READING_AHEAD
     if raw:
@@ -148,6 +149,15 @@ def decode_blocks(
         raise AudioError(source, "empty: it holds no samples")
 
 
+def _packet_bytes(file: BinaryIO) -> int:
+    """Of plain samples. FFmpeg searches the first packet for other codings, which takes a while."""
+    if not file.seekable():
+        return SAMPLES_PER_LIVE_BLOCK
+    start, end = file.tell(), file.seek(0, os.SEEK_END)
+    file.seek(start)
+    return min(max(end // 256, 4096), SAMPLES_PER_BLOCK)
+
+
 def _starts_with_its_streams(file: BinaryIO) -> bool:
     """In FLV, MPEG and the like, FFmpeg has to read on before it knows them."""
     magic = file.read(4)
@@ -164,6 +174,8 @@ def _frames(
     if stream.codec_context.name == "flac":
         stream.codec_context.options = {"err_detect": "crccheck+explode"}
     known = _duration(stream) if is_file and container.format.name in ("wav", "ogg") else declared
+    # An MP4 lists every packet, and phones stretch the first to line the sound up with the picture.
+    is_indexed = container.format.name.startswith("mov")
     seconds, jitter = 0.0, 0.0
     due: float | None = None  # when the next frame should start
     for packet in container.demux(stream):
@@ -173,7 +185,7 @@ def _frames(
             # FFmpeg passes over what it cannot parse, which only the time stamps then show.
             start = due if frame.time is None else frame.time
             gap = 0 if start is None or due is None else start - due
-            if gap > LONGEST_GAP_SECONDS:
+            if gap > LONGEST_GAP_SECONDS and not is_indexed:
                 raise AudioError(
                     source,
                     f"corrupt: {gap:.2f} s are missing at {seconds:.2f} s; to fill"

@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Literal, Protocol
@@ -71,13 +71,11 @@ def load_emotion_model(directory: Path, encoder: Path | None = None) -> EmotionM
     system = read_header(directory).system
     if system not in EMOTION_SYSTEMS:
         raise UserError(f"{directory}: a model of '{system}', which is no emotion system here")
-    module = system_module(system, "model")
-    model: EmotionModel
+    load: Callable[..., EmotionModel] = system_module(system, "model").load
     if system in BORROWERS:  # they check their shapes without the cost of running the encoder
-        model = module.load(directory, encoder)
-        return model
+        return load(directory, encoder)
     try:
-        model = module.load(directory)
+        model = load(directory)
         trial = model.probabilities(np.zeros(model.sample_rate // 4, np.float32))
         if len(trial) != len(set(model.labels)):
             raise ValueError(f"it has {len(trial)} outputs for the labels {model.labels}")

@@ -175,6 +175,17 @@ def test_sound_past_a_wavs_stated_end_is_noticed_and_a_tag_is_not(wav, speech, p
     assert len(read_audio(wav.with_name("mended.wav")).clip()) == len(speech)
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        r"a.m4a -bsf:a setts=ts=TS+8000*gt(N\,1)",  # as a phone's, which waits for the picture
+        r"a.webm -live 1 -frame_duration 60 -bsf:a setts=ts=TS+20*mod(N\,2)",  # as a browser's
+    ],
+)
+def test_uneven_time_stamps_are_no_damage(form, convert, speech):
+    assert len(read_audio(convert(form), 16000).clip()) == pytest.approx(len(speech), abs=2100)
+
+
 def test_a_video_with_no_sound_says_so(convert):
     with pytest.raises(AudioError, match="no audio track"):
         read_audio(convert("a.mp4 video -an"))
