@@ -16,6 +16,7 @@ FRAME_SECONDS, AHEAD = FRAME / RATE, LOOKAHEAD * FRAME
 BEGINS_ABOVE, GOES_ON_ABOVE = 0.5, 0.35
 # In frames. The detector gives the onset of a tone up to five.
 FEWEST_VOICED, ENDING_PAUSE, MARGIN = 6, 16, 4
+GLANCE = 10 * FRAME
 LONGEST, EARLIEST_CUT, LATEST_CUT = 375, 110, 345
 
 SAME_SOUND_CORRELATION, LONGEST_DELAY_SECONDS = 0.5, 0.3
@@ -35,9 +36,18 @@ def has_speech(samples: Floats, rate: int) -> bool:
     if is_silent(samples):
         return False
     samples = resample(samples, rate, RATE)
+    needed, peak = (
+        max(1, min(FEWEST_VOICED, len(samples) // FRAME // 3)),
+        float(np.ptp(samples)) / 2,
+    )
+    # Most clips tell at once, around their loudest sample.
+    loudest = samples[max(0, int(samples.argmax()) - GLANCE // 2) :][:GLANCE]
+    return _hears(loudest, peak, needed + 1, GLANCE) or _hears(samples, peak, needed, 4 * GLANCE)
+
+
+def _hears(samples: Floats, peak: float, fewest_voiced: int, step: int) -> bool:
     padded = np.pad(samples, (0, -len(samples) % FRAME + AHEAD))[None]
-    cutter = _Cutter(max(1, min(FEWEST_VOICED, len(samples) // FRAME // 3)))
-    detector, step = VoiceDetector(1, float(np.ptp(samples)) / 2), 3 * FEWEST_VOICED * FRAME
+    detector, cutter = VoiceDetector(1, peak), _Cutter(fewest_voiced)
     for start in range(0, len(samples), step):
         chances = detector(padded[:, start : start + step + AHEAD])[0]
         if list(cutter.hear(chances)) or cutter.is_speech:

@@ -3,7 +3,7 @@
 import kaldi_native_fbank as knf
 import numpy as np
 import scipy.fft
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 
 from sertk.core.arrays import Floats
 from sertk.core.blas import one_blas_thread
@@ -13,7 +13,7 @@ SIXTEEN_BIT_SCALE = 32768
 PREEMPHASIS = 0.97
 LIFTER = 22
 ENERGY_FLOOR = np.finfo(np.float32).eps
-FRAMES_PER_BLOCK = 128  # keeps a block's spectra in the cache
+FRAMES_PER_BLOCK = 192  # keeps a block's spectra in the cache
 
 
 class Mfcc:
@@ -37,27 +37,31 @@ class Mfcc:
     def __call__(self, samples: Floats) -> Floats:
         if len(samples) < len(self._window):  # a short clip, sped up, may fall below one frame
             samples = np.pad(samples, (0, len(self._window) - len(samples)))
-        frames = sliding_window_view(samples, len(self._window))[:: self._shift]
-        starts = range(0, len(frames), FRAMES_PER_BLOCK)
+        count = (len(samples) - len(self._window)) // self._shift + 1
+        padded = np.zeros((min(count, FRAMES_PER_BLOCK), self._fft_size), np.float32)
+        step = FRAMES_PER_BLOCK * self._shift
+        reach = step - self._shift + len(self._window)
+        blocks = (samples[start : start + reach] for start in range(0, count * self._shift, step))
         with one_blas_thread():
-            cepstra = np.concatenate(
-                [self._cepstra(frames[start : start + FRAMES_PER_BLOCK]) for start in starts]
-            )
+            cepstra = np.concatenate([self._cepstra(block, padded) for block in blocks])
         if self.settings.subtract_mean:
             cepstra -= cepstra.mean(axis=0, dtype=np.float64)
         features: Floats = knf.compute_deltas(knf.DeltaOptions(order=self.settings.deltas), cepstra)
         return features
 
-    def _cepstra(self, frames: Floats) -> Floats:
-        centred = frames - frames.mean(axis=1, keepdims=True)
-        # Pre-emphasis runs over the flat block, which is faster; first samples are mended after.
-        first_samples = centred[:, 0] * (1 - PREEMPHASIS)
-        flat = centred.reshape(-1)
-        flat[1:] -= PREEMPHASIS * flat[:-1]
-        centred[:, 0] = first_samples
-        padded = np.zeros((len(frames), self._fft_size), np.float32)
-        np.multiply(centred, self._window, out=padded[:, : len(self._window)])
-        parts = scipy.fft.rfft(padded).view(np.float32)
+    def _cepstra(self, samples: Floats, padded: Floats) -> Floats:
+        """Frames overlap, so the samples are pre-emphasised once, and first samples mended after."""
+        width = len(self._window)
+        shape = (len(samples) - width) // self._shift + 1, width
+        both = np.stack([samples, samples]).astype(np.float32, copy=False)
+        both[1, 1:] -= np.float32(PREEMPHASIS) * both[0, :-1]
+        strides = both.strides[0], self._shift * both.itemsize, both.itemsize
+        plain, emphasised = as_strided(both, (2, *shape), strides)
+        offsets = np.einsum("ij->i", plain) * np.float32((1 - PREEMPHASIS) / width)
+        frames = emphasised - offsets[:, None]
+        frames[:, 0] = plain[:, 0] * np.float32(1 - PREEMPHASIS) - offsets
+        np.multiply(frames, self._window, out=padded[: len(frames), :width])
+        parts = scipy.fft.rfft(padded[: len(frames)]).view(np.float32)
         np.square(parts, out=parts)
         energies = (parts[:, ::2] + parts[:, 1::2]) @ self._mel_filters
         cepstra: Floats = np.log(np.maximum(energies, ENERGY_FLOOR)) @ self._liftered_dct

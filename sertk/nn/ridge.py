@@ -36,12 +36,14 @@ def fit_ridge(
     blocks: Sequence[Block],
     habit: float = 0,
     corpora: Integers | None = None,
+    emphasis: Floats | None = None,
 ) -> tuple[Dnn, Doubles]:
     """The classifier, and each vector's probabilities from one that never heard its speaker.
 
     Each speaker has their own way with each class, so such a cell's items share an error. `habit`
     is its variance, as a share of a single item's. `vectors` is overwritten to save memory.
     If each vector's corpus is given, whole corpora are held out in place of speakers.
+    `emphasis` weighs the vectors, and must be alike for all those of a speaker.
     """
     centre, scale = vectors.mean(axis=0), column_scales(vectors.var(axis=0), blocks)
     vectors -= centre
@@ -53,6 +55,8 @@ def fit_ridge(
     weights = np.empty(len(classes), np.float32)
     for source in np.unique(sources):
         weights[sources == source] = class_weights(classes[sources == source])
+    if emphasis is not None:
+        weights *= emphasis / emphasis.mean()
     penalties = PENALTIES if corpora is None else CROSS_CORPUS_PENALTIES
     with one_blas_thread():
         solve = _Solver(vectors, classes, weights, voices * (classes.max() + 1) + classes, habit)

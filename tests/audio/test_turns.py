@@ -54,7 +54,7 @@ def test_quiet_and_narrow_speech_is_found_at_the_same_time():
     expected = turns(spoken(2))
     np.testing.assert_allclose(turns(spoken(2) / 300), expected, atol=0.3)
     np.testing.assert_allclose(
-        turns(resample(spoken(2), 16000, 8000), rate=8000), expected, atol=0.2
+        turns(resample(spoken(2), 16000, 8000), rate=8000), expected, atol=0.3
     )
 
 

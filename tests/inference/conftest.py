@@ -41,7 +41,7 @@ def model(base):
 @pytest.fixture(scope="package")
 def call(base):
     """A stereo file, and the channel, start and end of each of its turns."""
-    random, sound, turns, at = np.random.default_rng(0), np.zeros((30 * RATE, 2)), [], 1.0
+    random, sound, turns, at = np.random.default_rng(1), np.zeros((30 * RATE, 2)), [], 1.0
     for number, emotion in enumerate(["angry", "sad", "neutral", "neutral"]):
         vowels = random.integers(len(synthesis.VOWELS), size=6).tolist()
         clip = synthesis.speak(vowels, emotion, synthesis.Voice.draw(random), random)

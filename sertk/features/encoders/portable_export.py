@@ -1,5 +1,6 @@
 """Turns a pretrained Whisper into the files of the portable front end."""
 
+import gc
 import hashlib
 import logging
 import tempfile
@@ -97,13 +98,19 @@ def _write_graph(directory: Path, shape: PortableShape, bands: int) -> None:
             exported,
             dynamic_shapes=({0: 2 * states}, {0: states}),
             dynamo=True,
+            external_data=True,
             opset_version=20,
             verbose=False,
         )
+        gc.collect()
         # Only once the weights' transposes are folded can the quantiser see that they are fixed.
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.optimized_model_filepath = str(folded)
+        # With the weights in a file of their own, the quantiser holds fewer copies of them.
+        options.add_session_config_entry(
+            "session.optimized_model_external_initializers_file_name", "folded.data"
+        )
         onnxruntime.InferenceSession(exported, options, ["CPUExecutionProvider"])
         # Seven-bit weights cannot overflow on processors with no VNNI, so all give the same sums.
         quantize_dynamic(
