@@ -45,8 +45,8 @@ def last_lines(path: Path) -> list[str]:
     return [line for line in lines if line.strip() and not line.startswith("#")][-QUOTED_LOG_LINES:]
 
 
-def report_progress(array: JobArray, unfinished: int, oldest: Path) -> None:
-    latest = "".join(last_lines(oldest)[-1:]) or ("started" if oldest.exists() else "waiting")
+def report_progress(array: JobArray, unfinished: int, oldest: Path, if_absent: str = "") -> None:
+    latest = "".join(last_lines(oldest)[-1:]) or ("started" if oldest.exists() else if_absent)
     total = len(array.numbers)
     log.info("%d of %d jobs done; %s: %s", total - unfinished, total, oldest, latest)
 

@@ -25,6 +25,8 @@ FIRST_POLL_SECONDS, LAST_POLL_SECONDS = 0.3, 15
 SECONDS_BETWEEN_REPORTS = 60
 SECONDS_FOR_A_LATE_LOG = 30  # a network file system may show it late
 SECONDS_WITH_NO_CONTROLLER = 900
+# A user's SQUEUE_PARTITION would hide our jobs, and an enclosing job's grant would pass for theirs.
+WITHHELD_VARIABLES = "SQUEUE_", "SCANCEL_", "SLURM_CPUS_PER_TASK", "SLURM_MEM_PER_"
 CAUSES = {
     "FAILED": "",
     "TIMEOUT": "timed out; give it more with --time",
@@ -98,10 +100,12 @@ def _submit(sbatch: Sequence[str], array: JobArray, numbers: Sequence[int], offs
         indices = ",".join(_ranges([number - offset for number in numbers]))
         command.append(f"--array={indices}" + (f"%{cap}" if cap else ""))
     answer = _call(command, job_script(array, offset))
-    job_id = re.search(r"^(?:Submitted batch job )?(\d+)(;.*)?$", answer.stdout, re.M)
+    job_id = re.search(r"^(?:Submitted batch job )?(\d+)(?:;(.+))?$", answer.stdout, re.M)
     if answer.returncode or not job_id:
         heading = f"{array.job('*').log}: Slurm refused `{' '.join(command)}`"
         raise UserError(listing(heading, (answer.stderr or answer.stdout).splitlines()))
+    if job_id[2]:
+        os.environ["SLURM_CLUSTERS"] = job_id[2]  # where squeue and scancel must look
     return job_id[1]
 
 
@@ -140,8 +144,14 @@ def _wait(
             del last_seen[number]
         if last_seen and now - last_report > SECONDS_BETWEEN_REPORTS:
             last_report = now
-            report_progress(array, len(last_seen) + unsubmitted, array.job(min(last_seen)).log)
+            oldest = array.job(min(last_seen)).log
+            report_progress(array, len(last_seen) + unsubmitted, oldest, _why_waiting(job_id))
     return failed
+
+
+def _why_waiting(job_id: str) -> str:
+    reasons = _call(["squeue", "--noheader", "--states=pending", "--format=%r", "--jobs", job_id])
+    return f"queued as job {job_id} ({', '.join(sorted(set(reasons.stdout.splitlines())))})"
 
 
 def _states(job_id: str) -> dict[int, str]:
@@ -158,9 +168,8 @@ def _states(job_id: str) -> dict[int, str]:
 
 
 def _call(command: Sequence[str], script: str = "") -> subprocess.CompletedProcess[str]:
-    # A user's SQUEUE_PARTITION or SCANCEL_STATE would hide our jobs. In a session of its own,
-    # sbatch is not cut off halfway by Ctrl-C, nor scancel by a second one.
-    kept = {k: v for k, v in os.environ.items() if not k.startswith(("SQUEUE_", "SCANCEL_"))}
+    """In a session of its own, sbatch is not cut off by Ctrl-C, nor scancel by a second one."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(WITHHELD_VARIABLES)}
     with subprocess.Popen(
         command,
         stdin=subprocess.PIPE,
