@@ -15,8 +15,8 @@ from sertk.cli.main import main
 from sertk.core.errors import EXTRAS
 from sertk.core.tables import write_table
 from sertk.corpora.folds import read_fold
-from sertk.corpora.synthesis import write_emotion_corpus
-from tests.support import ENVIRONMENT, ROOT, config, read_json, run, sertk
+from sertk.corpora.synthesis import write_wav
+from tests.support import ENVIRONMENT, ROOT, read_json, run, sertk, utter
 
 PAGES = [
     str(page.relative_to(ROOT))
@@ -26,6 +26,7 @@ PAGES = [
 CONTEXT = click.Context(main)
 COMMANDS = main.list_commands(CONTEXT)
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+EMOTIONS = "angry", "happy", "neutral", "sad"
 PASS_OPTIONS_ON = "launch", "sweep", "repeat", "torchrun"
 
 
@@ -103,7 +104,10 @@ def test_every_commands_help_has_an_example(name):
 def desk(tmp_path):
     """A folder with the files that the pages speak of."""
     (tmp_path / "egs").symlink_to(ROOT / "egs")
-    write_emotion_corpus(tmp_path / "my_calls", speakers=2, takes=1)
+    calls = [(f"{who}/{how}.wav", who, how) for who in ("anna", "bo") for how in EMOTIONS]
+    for seed, (name, _, emotion) in enumerate(calls):
+        write_wav(tmp_path / "my_calls" / name, utter(emotion, seed))
+    write_table(tmp_path / "my_calls/metadata.csv", ["file_name", "speaker", "label"], calls)
     reviews = [(number % 2, f"review {number}") for number in range(12)]
     write_table(tmp_path / "my_reviews/train.tsv", ["label", "text"], reviews[2:])
     write_table(tmp_path / "my_reviews/test.tsv", ["label", "text"], reviews[:2])
@@ -132,13 +136,7 @@ def test_the_page_on_your_own_corpus(desk):
 
 def test_the_page_on_commands(desk):
     sertk("prepare-corpus", "folder", desk / "my_calls", desk / "data/corpus")
-    sertk(
-        "make-folds",
-        "--config",
-        config(desk, folds={"count": 2}),
-        desk / "data/corpus",
-        desk / "data/folds",
-    )
+    sertk("make-folds", desk / "data/corpus", desk / "data/folds")
     tests = [(n, m) for n in "12" for m in read_fold(desk / f"data/folds/{n}.tsv").part("test")]
     for system, answer in ("asm_plus", ""), ("asm", "sad"):
         rows = ((m.id, fold, m.label, answer or m.label) for fold, m in tests)
@@ -159,7 +157,7 @@ def test_a_system_is_one_module_and_one_stage(desk):
     (desk / "copy/egs/iemocap_asm/stages/11_mean.sh").write_text(stage)
     options = "--corpus", "folder", "--corpus-dir", "my_calls", "--systems", "mean"
     run("copy/egs/iemocap_asm/run.sh", *options, cwd=desk)
-    exp, clip = desk / "work/folder/exp", desk / "my_calls/voice1/sad1.wav"
+    exp, clip = desk / "work/folder/exp", desk / "my_calls/bo/sad.wav"
     assert read_json(exp / "mean/metrics.json")["n"] == 8
     assert re.search(r"^mean ", (exp / "results.txt").read_text(), re.MULTILINE)
     answer = run(desk / "copy/bin/sertk", "predict", "--model", exp / "mean/model", "--whole", clip)

@@ -46,6 +46,10 @@ def make_folds(corpus: Path, output: Path, settings: FoldSettings, seed: int) ->
 
         for number, (name, parts) in enumerate(plans.items(), 1):
             made = fold(name, parts)
+            if not made.part("train"):
+                raise UserError(
+                    f"{made.source}: no row is left to train on; see the 'split' column"
+                )
             if not made.part("test"):
                 raise UserError(f"{made.source}: too few speakers are left for folds.tune")
             write_fold(partial / f"{number}.tsv", made)

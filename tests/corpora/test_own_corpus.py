@@ -79,6 +79,14 @@ def test_two_speakers_with_unequal_classes_train_and_are_scored(tmp_path):
     assert metrics["caveats"] == ["fold 1 has no 'happy' to train on"]
 
 
+def test_a_split_with_nothing_to_train_on_is_refused(tmp_path):
+    write_clips(tmp_path, ["a.wav", "b.wav"])
+    read(tmp_path, "a.wav;x;sad;dev", "b.wav;y;angry;test", header="file_name;speaker;label;split")
+    sertk("prepare-corpus", "folder", tmp_path, tmp_path / "corpus")
+    refusal = sertk("make-folds", tmp_path / "corpus", tmp_path / "folds", fails=True)
+    assert "no row is left to train on" in refusal.stderr
+
+
 def test_a_stray_row_under_a_table_of_texts_becomes_no_label(tmp_path):
     (tmp_path / "train.tsv").write_text("label\ttext\n1\tgood\n0\tbad\n1\tfine\n0\tpoor\n")
     (tmp_path / "test.tsv").write_text("label\ttext\n1\tnice\nTotal\t\n")
