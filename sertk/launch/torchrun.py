@@ -28,6 +28,7 @@ def run_ranks(arguments: Sequence[str], gpus: int, nodes: int, first_node: str |
         if nodes > 1:
             return _start_on_each_node(arguments, gpus, nodes)
         os.environ.setdefault("GLOO_SOCKET_IFNAME", socket.if_indextoname(1))  # the loopback
+    os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")  # warnings would bury a failure's cause
     from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
     from torch.distributed.run import main
 
