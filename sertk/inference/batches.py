@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 SECONDS_PER_JOB, MAX_JOBS = 3600, 1000
 ANSWERS_FILE = "answers.json"
+PASSED_ON = "SERTK_CACHE", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_OFFLINE"
 
 
 class Answer(msgspec.Struct):
@@ -147,7 +148,13 @@ def _estimated_seconds(recording: Recording) -> float:
 def _write_scripts(work: Path) -> None:
     """The jobs' own command line then holds no name of the user's."""
     python, package = shlex.quote(sys.executable), shlex.quote(str(Path(sertk.__file__).parents[1]))
-    arguments = 'predict-shard "shards/$1.json" "answers/$1"'
-    write_text(work / "predict.sh", f"PYTHONPATH={package} exec {python} -P -m sertk {arguments}\n")
+    # Kaldi's launchers pass on no variable but PATH.
+    lines = [f"export {n}={shlex.quote(os.environ[n])}" for n in PASSED_ON if n in os.environ]
+    lines += [
+        "export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-${NSLOTS:-${OMP_NUM_THREADS:-1}}}",
+        f"export PYTHONPATH={package}",
+        f'exec {python} -P -m sertk predict-shard "shards/$1.json" "answers/$1"\n',
+    ]
+    write_text(work / "predict.sh", "\n".join(lines))
     if not (work / "path.sh").exists():
         write_text(work / "path.sh", "# Kaldi's launchers source this. Add what your jobs need.\n")
