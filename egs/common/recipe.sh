@@ -45,7 +45,8 @@ Options:
   --cmd "..."         what launches them, such as "sertk launch --slurm" (default: $cmd, from cmd.sh)
   --num-gpus N        how many train a network, on each node (default: 1); 0 keeps all jobs on CPUs
   --num-nodes N       how many Slurm nodes train a network (default: 1)
-  --num-threads N     for a job of the recogniser or a text system (default: the cores here, up to 8)$more_help
+  --num-threads N     for a job of the recogniser, a text system or, on a cluster, a large corpus's
+                      units (default: the cores here, up to 8)$more_help
 
 Stages, each of which skips what is up to date:
 EOF
