@@ -4,6 +4,7 @@ import csv
 import functools
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,7 @@ from sertk.corpora import synthesis
 ROOT = Path(__file__).parent.parent
 SERTK = ROOT / "bin/sertk"
 ENVIRONMENT = os.environ | {"SERTK_PYTHON": sys.executable}
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def utter(emotion="neutral", seed=0, syllables=3):
@@ -68,6 +70,12 @@ def read_tsv(path):
 
 def read_json(path):
     return json.loads(path.read_text("utf-8"))
+
+
+def blocks(page, *languages):
+    """The code in a page of the manual."""
+    found = BLOCK.findall((ROOT / page).read_text("utf-8"))
+    return [text for language, text in found if language in languages]
 
 
 def write_iemocap(root):

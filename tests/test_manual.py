@@ -16,7 +16,7 @@ from sertk.core.errors import EXTRAS
 from sertk.core.tables import write_table
 from sertk.corpora.folds import read_fold
 from sertk.corpora.synthesis import write_wav
-from tests.support import ENVIRONMENT, ROOT, read_json, run, sertk, utter
+from tests.support import BLOCK, ENVIRONMENT, ROOT, blocks, read_json, run, sertk, utter
 
 PAGES = [
     str(page.relative_to(ROOT))
@@ -25,17 +25,12 @@ PAGES = [
 ]
 CONTEXT = click.Context(main)
 COMMANDS = main.list_commands(CONTEXT)
-BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 EMOTIONS = "angry", "happy", "neutral", "sad"
 PASS_OPTIONS_ON = "launch", "sweep", "repeat", "torchrun"
 
 
 def read(page):
     return (ROOT / page).read_text("utf-8")
-
-
-def blocks(page, *languages):
-    return [text for language, text in BLOCK.findall(read(page)) if language in languages]
 
 
 def anchors(page):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -9,7 +10,7 @@ import zipfile
 
 import pytest
 
-from tests.support import ENVIRONMENT, ROOT, read_json, run
+from tests.support import ENVIRONMENT, ROOT, blocks, read_json, run
 
 PIP_INSTALL = "install", "-q", "-c", ROOT / "constraints.txt"
 
@@ -80,6 +81,20 @@ def test_predict_works_with_its_built_in_model(programs, demo, home):
     probabilities = json.loads(printed.splitlines()[0])["probs"]
     assert probabilities.keys() >= {"angry", "happy", "neutral", "sad"}
     assert sum(probabilities.values()) == pytest.approx(1, abs=1e-4)
+
+
+def test_the_page_on_prediction(programs, demo, home):
+    """All of it that needs no further model and no cluster."""
+    shutil.copy(next((demo / "downloads").rglob("angry*.wav")), home / "call.wav")
+    (home / "labelled_clips").symlink_to(demo / "downloads/demo")
+    scripts = blocks("docs/prediction.md", "bash")
+    plain = [script for script in scripts if not re.search("--asr|--cmd|work/", script)]
+    path = {"PATH": f"{programs}:{os.defpath}"}
+    printed = run("bash", "-ec", "".join(plain), cwd=home, env=path).stdout
+    assert printed.count("call.wav") >= 2
+    assert (home / "my_model/model.json").is_file()
+    script = "".join(blocks("docs/prediction.md", "python"))
+    assert "'angry': " in run(programs / "python", "-c", script, cwd=home).stdout
 
 
 def test_a_missing_extra_is_named_with_a_command_that_installs_it(programs, home):
