@@ -77,5 +77,4 @@ class Units:
         return Transcript.of_path(path, self.states_per_unit, sequences.bounds)
 
     def transcribe_alone(self, frames: Floats) -> Transcript:
-        """For results that must repeat to the bit: BLAS rounds by a frame's place in a stack."""
         return self.transcribe(Sequences.of_lengths(frames, [len(frames)]))
