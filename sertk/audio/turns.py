@@ -15,7 +15,7 @@ from sertk.core.arrays import Floats
 FRAME_SECONDS, AHEAD = FRAME / RATE, LOOKAHEAD * FRAME
 BEGINS_ABOVE, GOES_ON_ABOVE = 0.5, 0.35
 # In frames. The detector gives the onset of a tone up to five.
-FEWEST_VOICED, ENDING_PAUSE, MARGIN = 6, 16, 4
+FEWEST_VOICED, ENDING_PAUSE, MARGIN_BEFORE, MARGIN_AFTER = 6, 16, 6, 4
 GLANCE = 10 * FRAME
 LONGEST, EARLIEST_CUT, LATEST_CUT = 375, 110, 345
 
@@ -92,7 +92,7 @@ class _Cutter:
 
     @property
     def first_needed(self) -> int:
-        return max(self._heard - len(self._chances) - MARGIN, self._last_end)
+        return max(self._heard - len(self._chances) - MARGIN_BEFORE, self._last_end)
 
     @property
     def is_speech(self) -> bool:
@@ -107,7 +107,7 @@ class _Cutter:
             self._pause = 0 if chance > GOES_ON_ABOVE else self._pause + 1
             if self._pause == ENDING_PAUSE:
                 if self.is_speech:
-                    yield self._close(self._heard - ENDING_PAUSE + MARGIN)
+                    yield self._close(self._heard - ENDING_PAUSE + MARGIN_AFTER)
                 self._chances = []
             elif len(self._chances) == LONGEST:
                 smooth = np.convolve(self._chances, np.ones(5), "same")
