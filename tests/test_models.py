@@ -23,8 +23,15 @@ MODELS = ROOT / "tests/models"
 EXPECTED = read_json(MODELS / "expected.json")
 CLIP = safetensors.numpy.load_file(MODELS / "clip.safetensors")["samples"] / np.float32(32768)
 TEXT = "这书很好这车太差"
-# On some processors these multiply in bfloat16.
-ROUGH = "encoder", "large_encoder", "ernie", "ernie_bilstm"
+# On some processors these multiply in bfloat16, or round 8-bit products another way.
+ROUGH = "adapted", "encoder", "large_encoder", "ernie", "ernie_bilstm"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SERTK_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 def answer(directory):
@@ -33,7 +40,7 @@ def answer(directory):
     if directory.name in TEXT_SYSTEMS:
         model = load_sentiment_model(str(directory))
         return dict(zip(model.labels, model.probabilities([TEXT])[0], strict=True))
-    model = load_emotion_model(directory)
+    model = load_emotion_model(directory, MODELS / "whisper")  # for the portable base of `adapted`
     return dict(zip(model.labels, model.probabilities(CLIP, TEXT), strict=True))
 
 

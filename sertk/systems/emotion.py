@@ -72,10 +72,10 @@ def load_emotion_model(directory: Path, encoder: Path | None = None) -> EmotionM
     if system not in EMOTION_SYSTEMS:
         raise UserError(f"{directory}: a model of '{system}', which is no emotion system here")
     load: Callable[..., EmotionModel] = system_module(system, "model").load
-    if system in BORROWERS:  # they check their shapes without the cost of running the encoder
-        return load(directory, encoder)
     try:
-        model = load(directory)
+        model = load(directory, encoder) if system in BORROWERS else load(directory)
+        if directory == BUILT_IN:
+            return model  # the tests have tried it, and a trial would slow every start
         trial = model.probabilities(np.zeros(model.sample_rate // 4, np.float32))
         if len(trial) != len(set(model.labels)):
             raise ValueError(f"it has {len(trial)} outputs for the labels {model.labels}")
