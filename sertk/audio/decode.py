@@ -134,19 +134,47 @@ def decode_blocks(
         with av.open(file, "r", form, options=options, metadata_errors="ignore") as container:
             if not container.streams.audio:
                 raise AudioError(source, "holds no audio track")
-            resampler = av.AudioResampler("flt", rate=rate, frame_size=size)
             frames = _frames(container, source, max_hours, file.seekable())
-            for frame in itertools.chain(frames, [None]):
-                for block in resampler.resample(frame):
-                    samples = block.to_ndarray().reshape(block.samples, -1)
-                    if not np.isfinite(samples).all():
-                        raise AudioError(source, "corrupt: some samples are not finite")
-                    yield Audio(source, samples.astype(np.float32, copy=False), block.sample_rate)
+            for block, own_rate in _as_floats(frames, rate, size):
+                if not np.isfinite(block).all():
+                    raise AudioError(source, "corrupt: some samples are not finite")
+                yield Audio(source, block, own_rate)
     except (av.FFmpegError, ValueError, OSError, IndexError) as error:
         cause = getattr(error, "strerror", error)
         raise AudioError(source, f"corrupt, or not audio: {cause}") from None
     if block is None:
         raise AudioError(source, "empty: it holds no samples")
+
+
+def _as_floats(
+    frames: Iterator[av.AudioFrame], rate: int | None, size: int
+) -> Iterator[tuple[Floats, int]]:
+    """Blocks of about `size` samples by channel, each with its rate."""
+    if (first := next(frames, None)) is None:
+        return
+    frames = itertools.chain([first], frames)
+    if first.format.name == "s16" and rate in (None, first.sample_rate):
+        yield from ((block, first.sample_rate) for block in _scaled(frames, size))
+        return
+    resampler = av.AudioResampler("flt", rate=rate, frame_size=size)
+    for frame in itertools.chain(frames, [None]):
+        for own in resampler.resample(frame):
+            yield np.asarray(own.to_ndarray(), np.float32).reshape(own.samples, -1), own.sample_rate
+
+
+def _scaled(frames: Iterator[av.AudioFrame], size: int) -> Iterator[Floats]:
+    """The resampler's bits for 16-bit samples at their own rate, without setting it up."""
+    forms, held, count = set(), [], 0
+    for frame in itertools.chain(frames, [None]):
+        if frame is not None:
+            forms.add((frame.format.name, frame.sample_rate, frame.layout.nb_channels))
+            if len(forms) > 1:
+                raise ValueError("its rate, channels or coding change within the file")
+            held.append(frame.to_ndarray().reshape(frame.samples, -1))
+            count += frame.samples
+        if count >= size or (frame is None and count):
+            yield np.multiply(np.concatenate(held), 2**-15, dtype=np.float32)
+            held, count = [], 0
 
 
 def _packet_bytes(file: BinaryIO) -> int:

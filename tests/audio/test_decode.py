@@ -186,6 +186,12 @@ def test_uneven_time_stamps_are_no_damage(form, convert, speech):
     assert len(read_audio(convert(form), 16000).clip()) == pytest.approx(len(speech), abs=2100)
 
 
+def test_a_change_of_rate_within_a_file_is_refused(convert):
+    first, second = convert("a.flac"), convert("b.flac -ar 8000")
+    with pytest.raises(AudioError, match="corrupt"):
+        decode_audio(io.BytesIO(first.read_bytes() + second.read_bytes()), "x")
+
+
 def test_a_video_with_no_sound_says_so(convert):
     with pytest.raises(AudioError, match="no audio track"):
         read_audio(convert("a.mp4 video -an"))
