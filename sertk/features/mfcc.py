@@ -50,7 +50,7 @@ class Mfcc:
         return features
 
     def _cepstra(self, samples: Floats, padded: Floats) -> Floats:
-        """Frames overlap, so the samples are pre-emphasised once, and first samples mended after."""
+        """Frames overlap, so pre-emphasis runs once, and their first samples are mended after."""
         width = len(self._window)
         shape = (len(samples) - width) // self._shift + 1, width
         both = np.stack([samples, samples]).astype(np.float32, copy=False)

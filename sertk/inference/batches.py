@@ -60,7 +60,9 @@ def answer_here(request: Request, recordings: Sequence[Recording]) -> Iterator[A
     predictor = request.load()
     # A few recordings cannot fill the cores, so their stretches get the threads.
     each = ordered_map if len(recordings) >= 2 * usable_cores() else map
-    return progress(each(answer, recordings), "recordings", len(recordings))
+    answers = each(answer, recordings)
+    is_plain_to_see = len(recordings) == 1 or sys.stdout.isatty()
+    return answers if is_plain_to_see else progress(answers, "recordings", len(recordings))
 
 
 def answer_in_jobs(

@@ -61,16 +61,19 @@ def write_predictions(
             page = TimelinePage(Path(media), request.labels)
             write_lines([page.render(survivors(ask(page.listen_to(recordings))))], output)
     else:
-        answers = survivors(ask(recordings))
-        write_lines(_lines(request, recordings, answers, form, as_summary), output)
+        answers, is_live = survivors(ask(recordings)), any(own.is_live for own in recordings)
+        write_lines(_lines(request, recordings, answers, form, as_summary), output, is_live)
     if failures:
         fail()
 
 
-def write_lines(lines: Iterable[str], output: Path | None) -> None:
-    """As UTF-8 whatever the locale, with a file's name in the bytes that it came in."""
+def write_lines(lines: Iterable[str], output: Path | None, is_live: bool = False) -> None:
+    """As UTF-8 whatever the locale, with a file's name in the bytes that it came in.
+
+    A live stream's lines go straight to their place, as an interruption is how it often ends.
+    """
     with contextlib.ExitStack() as stack:
-        partial = output and stack.enter_context(whole_file(output))
+        partial = output if is_live else output and stack.enter_context(whole_file(output))
         file = stack.enter_context(partial.open("wb")) if partial else sys.stdout.buffer
         for line in lines:
             file.write(line.encode("utf-8", "surrogateescape") + b"\n")

@@ -44,7 +44,7 @@ def conditions(
     harms: dict[str, Callable[[Floats], Floats]] = {
         "as recorded": lambda sound: sound,
         "8 kHz mu-law": telephone,
-        "20 dB quieter, in 16 bits": lambda sound: sixteen_bits(sound / 10),
+        "20 dB quieter, in 16 bits": lambda sound: sixteen_bits(sound * np.float32(0.1)),
         "white noise at 15 dB SNR": lambda sound: add_noise(sound, 15, 0, random),
     }
     for name, harm in harms.items():

@@ -1,10 +1,14 @@
 """Turns a pretrained Whisper into the files of the portable front end."""
 
+import contextlib
 import gc
 import hashlib
 import logging
+import subprocess
+import sys
 import tempfile
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -24,6 +28,13 @@ log = logging.getLogger(__name__)
 
 UNPOOLED_SHARE = 3 / 8
 MOST_STATES = 1500
+# In a process of its own, as it takes a gigabyte and keeps it. Seven-bit weights cannot overflow on
+# processors with no VNNI, so all give the same sums.
+QUANTISE = """
+import sys
+from onnxruntime.quantization import quantize_dynamic
+quantize_dynamic(*sys.argv[1:], ["MatMul"], per_channel=True, reduce_range=True)
+"""
 
 
 def prepare_portable(settings: EncoderSettings, output: Path) -> None:
@@ -83,13 +94,10 @@ def _export(
 def _write_graph(directory: Path, shape: PortableShape, bands: int) -> None:
     import onnxruntime
     import torch
-    from onnxruntime.quantization import quantize_dynamic
 
     from sertk.features.encoders.portable_network import PortableNetwork
 
-    logging.disable(logging.WARNING)
-    with tempfile.TemporaryDirectory(dir=directory) as scratch, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with tempfile.TemporaryDirectory(dir=directory) as scratch, _hushed():
         exported, folded = Path(scratch, "exported.onnx"), Path(scratch, "folded.onnx")
         states = torch.export.Dim("states", max=MOST_STATES)
         torch.onnx.export(
@@ -107,13 +115,21 @@ def _write_graph(directory: Path, shape: PortableShape, bands: int) -> None:
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.optimized_model_filepath = str(folded)
-        # With the weights in a file of their own, the quantiser holds fewer copies of them.
-        options.add_session_config_entry(
-            "session.optimized_model_external_initializers_file_name", "folded.data"
-        )
         onnxruntime.InferenceSession(exported, options, ["CPUExecutionProvider"])
-        # Seven-bit weights cannot overflow on processors with no VNNI, so all give the same sums.
-        quantize_dynamic(
-            folded, directory / GRAPH_FILE, ["MatMul"], per_channel=True, reduce_range=True
-        )
-    logging.disable(logging.NOTSET)
+        command = [sys.executable, "-P", "-c", QUANTISE, str(folded), str(directory / GRAPH_FILE)]
+        ran = subprocess.run(command, capture_output=True, text=True, check=False)
+        if ran.returncode:
+            cause = ran.stderr.strip().rpartition("\n")[2] or "it may have run out of memory"
+            raise UserError(f"{directory}: quantising the encoder failed: {cause}")
+
+
+@contextlib.contextmanager
+def _hushed() -> Iterator[None]:
+    """The exporter and the quantiser give advice that is of no use to our users."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(before)
