@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sertk.audio.decode import Audio, is_silent
+from sertk.audio.decode import MIN_SECONDS, Audio, is_silent
 from sertk.audio.resample import Resampler, resample
 from sertk.audio.tape import Tape
 from sertk.audio.voice import FRAME, LOOKAHEAD, RATE, VoiceDetector
@@ -68,6 +68,8 @@ def find_turns(blocks: Iterable[Audio]) -> Iterator[Turn]:
             tape.append(block)
         unheard = np.concatenate([unheard, resampler(block.samples if block else None)])
         if not block:
+            if tape.seconds < MIN_SECONDS:
+                tape.cut(0, MIN_SECONDS).clip()  # refuses it as too short
             unheard = np.pad(unheard, ((0, 2 * ENDING_PAUSE * FRAME + AHEAD), (0, 0)))
         ready = len(unheard) // FRAME * FRAME - AHEAD
         if ready <= 0:

@@ -11,6 +11,10 @@ class UserError(Exception):
     """A fault in the input. Its message names the file, the cause and the remedy."""
 
 
+class Unreachable(UserError):
+    """A pretrained model that is not here, and cannot be downloaded."""
+
+
 def describe(error: UserError | OSError) -> str:
     if isinstance(error, OSError) and error.filename is not None:
         return f"{error.filename}: {error.strerror}"

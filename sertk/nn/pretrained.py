@@ -7,7 +7,7 @@ from typing import Any
 import transformers
 from safetensors import SafetensorError
 
-from sertk.core.errors import UserError
+from sertk.core.errors import Unreachable, UserError
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
@@ -20,7 +20,7 @@ def from_pretrained(kind: Any, name: str | Path, **options: Any) -> Any:
         cause = str(error).strip().partition("\n")[0] or "it is cut short"
         if Path(name).exists():
             raise UserError(f"{name}: cannot be opened as a model: {cause}") from None
-        raise UserError(
+        raise Unreachable(
             f"{name}: is no folder here, and cannot be downloaded. Get it where there is a network,"
             f" with 'hf download {name} --local-dir DIR', and pass DIR in its place. ({cause})"
         ) from None

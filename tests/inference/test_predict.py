@@ -82,6 +82,12 @@ def test_doubt_and_silence_get_no_emotion(model, call, tmp_path):
         assert [row["emotion"] for row in predict(model, option, tmp_path)] == ["no_speech"]
 
 
+def test_a_scrap_is_refused_in_every_mode(predictor):
+    for method in predictor.timeline, predictor.whole:
+        with pytest.raises(api.UserError, match="too short"):
+            method(utter()[:800], 16000)
+
+
 def test_rttm_output_serves_as_segments(model, call, tmp_path):
     sertk("predict", "--model", model, "-o", tmp_path / "a.rttm", call[0])
     assert (tmp_path / "a.rttm").read_text().split()[:3] == ["SPEAKER", "call", "1"]

@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 from filelock import FileLock
 
-from sertk.core.errors import UserError
+from sertk.core.errors import Unreachable, UserError
 from sertk.core.files import write_json
 from sertk.core.outputs import build
 from sertk.core.settings import EncoderSettings
@@ -60,9 +60,10 @@ def fill_cache(wanted: PortableShape, folder: Path | None, place: Path) -> None:
         try:
             _export(EncoderSettings(name, wanted.layers), partial, wanted)
         except UserError as error:
+            cause = f"{name}: cannot be downloaded" if isinstance(error, Unreachable) else error
             raise UserError(
-                f"{error}\nThis model needs {wanted.source}. Download it with 'hf download"
-                f" {wanted.source} --local-dir DIR', and pass --encoder DIR or set SERTK_ENCODER"
+                f"{cause}. Where there is a network, run 'hf download {wanted.source} --local-dir"
+                " DIR', and then pass --encoder DIR or set SERTK_ENCODER"
             ) from None
         partial.rename(place)
 
