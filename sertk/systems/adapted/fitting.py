@@ -35,10 +35,10 @@ def adapt_model(base: Path, clips: Path, output: Path, encoder: Path | None, enc
     if Path(os.path.realpath(output)).is_relative_to(os.path.realpath(base)):
         raise UserError(f"{output}: would replace or change the model to adapt; name another")
     labels = read_card(base, object).labels
-    model = load_emotion_model(base, encoder)
     utterances = _labelled_clips(clips, labels, encoding)
 
     def make(partial: Path) -> None:
+        model = load_emotion_model(base, encoder)
         folded = [label.casefold() for label in labels]
         classes = np.array([folded.index(own.label.casefold()) for own in utterances])
         scores, vectors = _describe(model, utterances)
