@@ -6,7 +6,6 @@ from sertk.asm.compiled import compiled
 from sertk.asm.tile_product import ROWS, TILE, multiply_rows
 from sertk.core.arrays import Doubles, Floats
 
-CACHE_LINE = 64
 NEGLIGIBLE_POSTERIOR = 1e-6  # less than the rounding of a single-precision score
 
 # The Gaussians' scores are base-2 logarithms, whose powers are cheap to take.
@@ -30,14 +29,14 @@ def score_frames(
     centre: Floats,
     coefficients: Floats,
     tiles: Floats,
+    scratch: Floats,
     log_likelihoods: Floats,
     gaussians: int,
 ) -> None:
     """`tiles` receives each Gaussian's scores, or is one tile that is used again and again."""
     dimension = len(centre)
-    spare = np.zeros((2 * dimension + 2) * TILE, np.float32)
-    aligned = spare[-np.int64(spare.ctypes.data) % CACHE_LINE // 4 :][: len(spare) - TILE]
-    terms = aligned.reshape(2 * dimension + 1, TILE)
+    terms, sums = scratch[:-2], scratch[-2:]
+    terms[:] = 0
     terms[-1] = 1
     for index, start in enumerate(range(0, len(frames), TILE)):
         block, scores = frames[start : start + TILE], tiles[index % len(tiles)]
@@ -49,7 +48,7 @@ def score_frames(
                 square[t] = linear[t] * linear[t]
         for group in range(len(coefficients)):
             multiply_rows(coefficients[group], terms, scores[group * ROWS : (group + 1) * ROWS])
-        _sum_mixtures(scores, log_likelihoods[start : start + TILE], gaussians)
+        _sum_mixtures(scores, log_likelihoods[start : start + TILE], gaussians, sums)
 
 
 @compiled
@@ -76,9 +75,9 @@ def _log2(value: np.float32) -> np.float32:
 
 
 @compiled
-def _sum_mixtures(scores: Floats, log_likelihoods: Floats, gaussians: int) -> None:
+def _sum_mixtures(scores: Floats, log_likelihoods: Floats, gaussians: int, sums: Floats) -> None:
     """From a tile's scores (Gaussian, frame) to natural logarithms (frame, state)."""
-    peak, total = np.empty(TILE, np.float32), np.empty(TILE, np.float32)
+    peak, total = sums[0], sums[1]
     for s in range(log_likelihoods.shape[1]):
         first = np.uint64(s * gaussians)
         for t in range(TILE):

@@ -8,7 +8,7 @@ import numpy as np
 
 from sertk.asm import gaussian_loops
 from sertk.asm.gaussian_loops import LN_2
-from sertk.asm.tile_product import ROWS, TILE
+from sertk.asm.tile_product import ROWS, TILE, aligned_rows
 from sertk.core.arrays import Doubles, Floats, Integers
 from sertk.core.tensors import Tensors
 
@@ -44,12 +44,13 @@ class Mixtures:
         centre, coefficients = self._polynomials
         tiles = self.empty_scores(TILE) if kept_scores is None else kept_scores
         result = np.empty((len(frames), states), np.float32)
-        gaussian_loops.score_frames(frames, centre, coefficients, tiles, result, gaussians)
+        scratch = aligned_rows(2 * dimension + 3)  # the terms, and two rows for a mixture's sum
+        gaussian_loops.score_frames(frames, centre, coefficients, tiles, scratch, result, gaussians)
         return result
 
     def empty_scores(self, frame_count: int) -> Floats:
         rows = -(-self.weights.size // ROWS) * ROWS
-        return np.empty((-(-frame_count // TILE), rows, TILE), np.float32)
+        return aligned_rows(-(-frame_count // TILE) * rows).reshape(-1, rows, TILE)
 
     def reestimate(self, counts: Doubles, moments: Doubles, variance_floor: Doubles) -> "Mixtures":
         """The M-step. A starved Gaussian keeps its place and shape, and may win frames back."""

@@ -7,15 +7,26 @@ the sums stay in registers, in one order, and the scores are still in the cache 
 import itertools
 from typing import Any
 
+import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from sertk.core.arrays import Floats
+
 TILE = 64  # frames scored at a time
 ROWS, LANES = 6, 16
 # AVX-512 has registers for the sums of a whole tile, and other processors for a quarter of one.
 VECTORS = 4 if binding.get_host_cpu_features().get("avx512f") else 1
+CACHE_LINE = 64
+
+
+def aligned_rows(count: int) -> Floats:
+    """Empty rows of one tile's width, in which no vector straddles two cache lines."""
+    spare = np.empty((count + 1) * TILE, np.float32)
+    skipped = -spare.ctypes.data % CACHE_LINE // spare.itemsize
+    return spare[skipped : skipped + count * TILE].reshape(count, TILE)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -32,7 +32,7 @@ Sound = Place | ArrayLike | Recording
 # Up to these seconds, a whole recording is judged as one clip, as in training. A longer one gets
 # the mean of its stretches.
 LONGEST_CLIP, LONGEST_PORTABLE_CLIP = 300, 20
-STRETCHES_AT_A_TIME = 32
+STRETCHES_AT_A_TIME = 192  # enough for a recogniser to find full batches of like length
 CANCELLED_POWER = 0.01
 
 

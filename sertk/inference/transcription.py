@@ -15,7 +15,7 @@ from sertk.features.directory import clip_samples
 from sertk.systems.asr.steps import find_arpa
 from sertk.systems.model_directory import CARD_NAME
 
-CLIPS_AT_A_TIME = 64
+CLIPS_AT_A_TIME = 192
 
 
 class Transcriber(Protocol):

@@ -1,7 +1,7 @@
 """Words by a pretrained Whisper, at the cost of each clip's length and not of thirty seconds."""
 
+import itertools
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +17,7 @@ from transformers import (
 
 from sertk.core.arrays import Floats
 from sertk.core.errors import UserError
+from sertk.core.parallel import batched
 from sertk.features.encoders.whisper import Whisper
 from sertk.nn.pretrained import from_pretrained, pretrained_network
 from sertk.nn.products import freeze_linear_layers
@@ -26,7 +27,8 @@ SAMPLES_PER_STATE = 320
 LONGEST_UNPADDED_SECONDS = 20
 # A clip's states are followed by some of real silence, and then by thinned-out padding, up to a
 # round length. That length depends on the clip alone, so no other clip changes what it is given.
-SILENT_STATES, FEWEST_THINNED_STATES, LENGTH_STEP = 25, 150, 150
+SILENT_STATES, FEWEST_THINNED_STATES, LENGTH_STEP = 25, 75, 150
+STATES_PER_BATCH = 12_000
 # More tokens than this are a loop, and the clip is then decoded with all its padding.
 TOKENS_PER_SECOND, SPARE_TOKENS = 14, 12
 
@@ -55,27 +57,22 @@ class WhisperTranscriber:
 
     @torch.inference_mode()
     def transcribe(self, clips: Sequence[Floats]) -> list[str]:
-        groups = defaultdict(list)
-        for number, clip in enumerate(clips):
-            if len(clip) <= LONGEST_UNPADDED_SECONDS * self.sample_rate:
-                states = self._encode(clip)
-                groups[len(states)].append((number, states))
+        seconds = [len(clip) / self.sample_rate for clip in clips]
+        short = [n for n, own in enumerate(seconds) if own <= LONGEST_UNPADDED_SECONDS]
+        short.sort(key=seconds.__getitem__)
         found: dict[int, list[int] | None] = {}
-        for group in groups.values():
-            numbers, each = zip(*group)
-            seconds = (len(clips[number]) / self.sample_rate for number in numbers)
-            limits = [int(TOKENS_PER_SECOND * own) + SPARE_TOKENS for own in seconds]
-            found.update(zip(numbers, self._decode(torch.stack(each), limits)))
+        for length, group in itertools.groupby(short, lambda n: _length(clips[n])):
+            for numbers in batched(group, STATES_PER_BATCH // length):
+                states = torch.stack([self._encode(clips[number]) for number in numbers])
+                limits = [int(TOKENS_PER_SECOND * seconds[n]) + SPARE_TOKENS for n in numbers]
+                found.update(zip(numbers, self._decode(states, limits)))
         tokens = (found.get(number) or self._padded(clip) for number, clip in enumerate(clips))
         texts = (self._processor.decode(own, skip_special_tokens=True) for own in tokens)
         return [" ".join(text.split()) for text in texts]
 
     def _encode(self, clip: Floats) -> torch.Tensor:
         samples = torch.from_numpy(np.pad(clip, (0, SILENT_STATES * SAMPLES_PER_STATE)))
-        needed = len(samples) / SAMPLES_PER_STATE + FEWEST_THINNED_STATES
-        states = self._encoder.encode_with_padding(
-            samples, math.ceil(needed / LENGTH_STEP) * LENGTH_STEP
-        )
+        states = self._encoder.encode_with_padding(samples, _length(clip))
         return torch.as_tensor(self._network.model.encoder.layer_norm(states))
 
     def _decode(self, states: torch.Tensor, limits: Sequence[int]) -> list[list[int] | None]:
@@ -127,3 +124,8 @@ class WhisperTranscriber:
         if len(self._languages) == 1:
             options["language"] = next(iter(self._languages))
         return list(self._network.generate(**inputs, return_timestamps=is_long, **options)[0])
+
+
+def _length(clip: Floats) -> int:
+    needed = len(clip) / SAMPLES_PER_STATE + SILENT_STATES + FEWEST_THINNED_STATES
+    return math.ceil(needed / LENGTH_STEP) * LENGTH_STEP

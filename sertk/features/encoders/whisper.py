@@ -97,6 +97,10 @@ class Whisper:
         if has_stored:
             stored_keys, stored_values = self._weights[f"{layer}.padding"]  # head, key, channel
             keys, values = torch.cat([stored_keys, keys], 1), torch.cat([stored_values, values], 1)
+        else:  # with padding there are states enough for half precision to pay
+            queries, keys, values, bias = (
+                part.to(self._product_type) for part in (queries, keys, values, bias)
+            )
         attended = functional.scaled_dot_product_attention(
             queries[None], keys[None], values[None], bias
         )
