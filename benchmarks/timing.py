@@ -46,11 +46,12 @@ class Trial:
         rounds: int = ROUNDS,
     ) -> Timing:
         """Each side's best time. With one round, the caller must have warmed both up."""
-        times, peaks = [], []
+        times, peak = [], None
         for number in range(rounds):
-            before = _reset_peak()
+            # Handing memory back slows the call after it, so only one round measures memory.
+            before = _reset_peak() if number == (rounds - 1) // 2 else None
             own_seconds, ours = _timed(sertk)
-            peaks.append(before and _megabytes("VmHWM") - before)
+            peak = _megabytes("VmHWM") - before if before else peak
             peer_seconds = 0.0
             if self.with_peer:
                 peer_seconds, theirs = _timed(peer)
@@ -58,7 +59,7 @@ class Trial:
                     raise SystemExit("the peer and sertk gave different answers")
             times.append((peer_seconds, own_seconds))
         best_peer, best_own = map(min, zip(*times))
-        return Timing(best_peer, best_own, peaks[-1])
+        return Timing(best_peer, best_own, peak)
 
 
 def _timed(work: Callable[[], A]) -> tuple[float, A]:

@@ -64,11 +64,14 @@ class WhisperTranscriber:
         for length, group in itertools.groupby(short, lambda n: _length(clips[n])):
             for numbers in batched(group, STATES_PER_BATCH // length):
                 states = torch.stack([self._encode(clips[number]) for number in numbers])
-                limits = [int(TOKENS_PER_SECOND * seconds[n]) + SPARE_TOKENS for n in numbers]
+                limits = [self._most_tokens(clips[number]) for number in numbers]
                 found.update(zip(numbers, self._decode(states, limits)))
         tokens = (found.get(number) or self._padded(clip) for number, clip in enumerate(clips))
         texts = (self._processor.decode(own, skip_special_tokens=True) for own in tokens)
         return [" ".join(text.split()) for text in texts]
+
+    def _most_tokens(self, clip: Floats) -> int:
+        return int(TOKENS_PER_SECOND * len(clip) / self.sample_rate) + SPARE_TOKENS
 
     def _encode(self, clip: Floats) -> torch.Tensor:
         samples = torch.from_numpy(np.pad(clip, (0, SILENT_STATES * SAMPLES_PER_STATE)))
@@ -121,6 +124,8 @@ class WhisperTranscriber:
             return_tensors="pt",
         ).to(self._network.device)
         options: dict[str, Any] = {"task": "transcribe"} if self._languages else {}
+        if not is_long:
+            options["max_new_tokens"] = self._most_tokens(clip)
         if len(self._languages) == 1:
             options["language"] = next(iter(self._languages))
         return list(self._network.generate(**inputs, return_timestamps=is_long, **options)[0])
