@@ -20,7 +20,7 @@ from sertk.core.errors import UserError
 from sertk.core.parallel import batched
 from sertk.features.encoders.whisper import Whisper
 from sertk.nn.pretrained import from_pretrained, pretrained_network
-from sertk.nn.products import freeze_linear_layers
+from sertk.nn.products import freeze_linear_layers, linear
 from sertk.nn.weights import choose_device
 
 SAMPLES_PER_STATE = 320
@@ -87,7 +87,7 @@ class WhisperTranscriber:
             # The cache goes by position, as its name changes within transformers 5.
             output = self._network.model.decoder(torch.stack(inputs, 1), None, states, cache)
             last = output.last_hidden_state[:, -1]
-            return torch.as_tensor(self._network.proj_out.weight @ last.T).T
+            return linear(last, self._network.proj_out.weight)
 
         prompt: list[Any] = [rules.decoder_start_token_id]
         if self._languages:

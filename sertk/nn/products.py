@@ -3,19 +3,20 @@
 import torch
 from torch.nn import functional
 
-FEWEST_ROWS = 64  # below this, rearranging the weight costs more than it saves
+FEWEST_ROWS = 4  # fewer are bound by memory in either library
+HAS_ONEDNN = torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
 
 
 def linear(
     inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None
 ) -> torch.Tensor:
-    """As a convolution, which torch gives to oneDNN. Its MKL runs at half that speed on AMD."""
+    """Through oneDNN, as torch's default, MKL, runs at half its speed on AMD."""
     rows = inputs.reshape(-1, inputs.shape[-1])
-    if inputs.is_cuda or weight.dtype != torch.float32 or len(rows) < FEWEST_ROWS:
+    is_single = weight.dtype == inputs.dtype == torch.float32
+    if not (HAS_ONEDNN and inputs.device.type == "cpu" and is_single and len(rows) >= FEWEST_ROWS):
         return functional.linear(inputs, weight, bias)
-    image = rows.contiguous()[None, :, None].permute(0, 3, 1, 2)
-    outputs = functional.conv2d(image, weight[..., None, None], bias)
-    return outputs.permute(0, 2, 3, 1).reshape(*inputs.shape[:-1], -1)
+    outputs = functional.linear(rows.contiguous().to_mkldnn(), weight.contiguous(), bias)
+    return outputs.to_dense().reshape(*inputs.shape[:-1], -1)
 
 
 class FrozenLinear(torch.nn.Module):
