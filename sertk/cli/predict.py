@@ -70,15 +70,15 @@ def predict(
       sertk predict --asr openai/whisper-base --output call.html call.wav
       sertk predict --model work/emodb/exp/asm/model --whole --format jsonl clips/
     """
-    is_page = form == "html" or (not form and output and output.suffix.lower().startswith(".htm"))
-    if bool(cmd) != bool(work_dir) or (nj and not cmd) or (cmd and is_page):
-        raise click.UsageError("--cmd and --work-dir go together, with --nj and with no HTML")
     from sertk.audio.decode import RawFormat
     from sertk.inference import batches
     from sertk.inference.recordings import find_recordings
     from sertk.inference.requests import Request
-    from sertk.report.predictions import write_predictions
+    from sertk.report.predictions import form_of, write_predictions
 
+    form = form or form_of(output)
+    if bool(cmd) != bool(work_dir) or (nj and not cmd) or (cmd and form == "html"):
+        raise click.UsageError("--cmd and --work-dir go together, with --nj and with no HTML")
     request = Request(raw=RawFormat(raw_rate, raw_channels) if raw_rate else None, **options)
     recordings = find_recordings(inputs, request.raw)
     request.check(recordings)

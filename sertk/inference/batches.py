@@ -1,7 +1,6 @@
 """Answers many recordings, here or as an array of jobs, going on past the bad ones."""
 
 import contextlib
-import logging
 import os
 import shlex
 import shutil
@@ -26,8 +25,6 @@ from sertk.inference.recordings import Recording
 from sertk.inference.requests import Request
 from sertk.inference.stretches import Stretch
 from sertk.systems.emotion import BUILT_IN
-
-log = logging.getLogger(__name__)
 
 SECONDS_PER_JOB, MAX_JOBS = 3600, 1000
 ANSWERS_FILE = "answers.json"

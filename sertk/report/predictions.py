@@ -22,16 +22,19 @@ STRETCH_FIELDS = ("file", "channel", "start", "end", "emotion", "probs")
 SUFFIXES = {".jsonl": "jsonl", ".csv": "csv", ".rttm": "rttm", ".html": "html", ".htm": "html"}
 
 
+def form_of(output: Path | None) -> str:
+    return SUFFIXES.get(output.suffix.lower() if output else "", "table")
+
+
 def write_predictions(
     request: Request,
     recordings: Sequence[Recording],
     ask: Callable[[Sequence[Recording]], Iterable[Answer]],
-    form: str | None,
+    form: str,
     as_summary: bool,
     output: Path | None,
 ) -> None:
     """Raises at the end if any recording was bad."""
-    form = form or SUFFIXES.get(output.suffix.lower() if output else "", "table")
     if as_summary and form == "rttm":
         raise UserError("a summary has no times; choose another --format than rttm")
     if output:
