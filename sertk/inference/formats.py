@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -29,12 +30,13 @@ def csv_lines(
         csv.writer(text).writerow(f"'{c}" if FORMULA.match(str(c).lstrip()) else c for c in cells)
         return text.getvalue().removesuffix("\r\n")
 
-    columns = _columns(fields, labels)
+    columns, records = _columns(fields, labels), iter(records)
+    first = list(itertools.islice(records, 1))  # no header comes before a failure to start
     yield line(
         name if own is None else own if name == "probs" else f"{name}_{own}"
         for name, own in columns
     )
-    for record in records:
+    for record in itertools.chain(first, records):
         yield line(_value(record, *column) for column in columns)
 
 

@@ -1,6 +1,7 @@
 """Runs a prediction request, and writes its answers in the chosen form."""
 
 import contextlib
+import itertools
 import logging
 import sys
 import tempfile
@@ -75,10 +76,12 @@ def write_lines(lines: Iterable[str], output: Path | None, is_live: bool = False
 
     A live stream's lines go straight to their place, as an interruption is how it often ends.
     """
+    lines = iter(lines)
+    first = list(itertools.islice(lines, 1))  # a stream that fails at once replaces nothing
     with contextlib.ExitStack() as stack:
         partial = output if is_live else output and stack.enter_context(whole_file(output))
         file = stack.enter_context(partial.open("wb")) if partial else sys.stdout.buffer
-        for line in lines:
+        for line in itertools.chain(first, lines):
             file.write(line.encode("utf-8", "surrogateescape") + b"\n")
             file.flush()
 
