@@ -31,7 +31,7 @@ def find_base(listed_in: Path, entries: Iterable[str]) -> Path:
     sample = list(itertools.islice(entries, ENTRIES_TO_TRY))
     caller = Path(os.environ.get("SERTK_CALLER_DIR", ".")).absolute()
     bases = caller, *listed_in.parents
-    return max(bases, key=lambda base: sum(len(_files_named(own, base)) for own in sample))
+    return max(bases, key=lambda base: sum(len(files_named(own, base)) for own in sample))
 
 
 def locate(entry: str, base: Path) -> tuple[Path, str]:
@@ -45,7 +45,7 @@ def locate(entry: str, base: Path) -> tuple[Path, str]:
 def source_stamps(utterance: Utterance) -> list[tuple[int, int]]:
     """They change with the recording. A command's are those of the files among its words."""
     if utterance.entry:
-        return list(map(stamp, _files_named(utterance.entry, utterance.path)))
+        return list(map(stamp, files_named(utterance.entry, utterance.path)))
     return [stamp(utterance.path)] if os.path.isfile(utterance.path) else []
 
 
@@ -83,7 +83,7 @@ def store_entries(
     return kept, [str(result) for result in stored.values() if isinstance(result, UserError)]
 
 
-def _files_named(entry: str, base: Path) -> list[Path]:
+def files_named(entry: str, base: Path) -> list[Path]:
     names = [entry]
     if entry.endswith("|"):
         try:

@@ -20,6 +20,7 @@ from sertk.core.files import read_json, write_json, write_text
 from sertk.core.locks import locked
 from sertk.core.outputs import build, digest, stamp
 from sertk.core.parallel import ordered_map, progress, usable_cores
+from sertk.corpora.entries import files_named
 from sertk.inference import recordings as sources
 from sertk.inference.recordings import Recording
 from sertk.inference.requests import Request
@@ -116,8 +117,10 @@ def answer_shard(path: Path, output: Path) -> None:
             request.text,
         )
         digests = [digest(Path(name)) for name in used if name and os.path.exists(name)]
-        files = (entry or name for name, entry in shard.entries)
-        stamps = [os.path.isfile(file) and stamp(Path(file)) for file in files]
+        files = (
+            files_named(entry, Path()) if entry else [Path(name)] for name, entry in shard.entries
+        )
+        stamps = [[stamp(file) for file in own if os.path.isfile(file)] for own in files]
         build(output, make, inputs=[], settings=[shard, digests, stamps])
 
 

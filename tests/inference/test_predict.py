@@ -141,6 +141,15 @@ def test_a_bad_file_is_skipped_whole_here_and_in_jobs(model, call, tmp_path):
     assert len(list((tmp_path / "JOB's work/answers").iterdir())) == 1
 
 
+def test_a_shard_is_redone_when_a_file_that_its_command_names_changes(model, call, tmp_path):
+    sound = shutil.copy(call[0], tmp_path / "a.wav")
+    (tmp_path / "wav.scp").write_text(f"rec cat {sound} |\nplain {sound}\n")
+    jobs = "--cmd", f"{SERTK} launch", "--nj", 2, "--work-dir", tmp_path / "work"
+    assert len(predict(model, *jobs, tmp_path / "wav.scp")) == 8
+    write_wav(sound, np.zeros(16000))
+    assert predict(model, *jobs, tmp_path / "wav.scp") == []
+
+
 def test_an_output_is_not_lost_to_a_failure(model, call, tmp_path):
     copy = shutil.copy(call[0], tmp_path / "a.wav")
     assert (
@@ -148,6 +157,8 @@ def test_an_output_is_not_lost_to_a_failure(model, call, tmp_path):
         in sertk("predict", "--model", model, "-o", copy, copy, fails=True).stderr
     )
     sertk("predict", "--model", model, "-o", copy, tmp_path / "gone.wav", fails=True)
+    live = "--format", "csv", "-o", copy, "-"
+    sertk("predict", "--model", model, *live, input=b"not audio", fails=True)
     assert copy.read_bytes() == call[0].read_bytes()
 
 
