@@ -2,7 +2,9 @@
 
 import csv
 import functools
+import itertools
 import json
+import math
 import os
 import re
 import subprocess
@@ -131,3 +133,17 @@ def word_log10(arpa, history, word):
 def sentence_log10(arpa, words):
     marked = "<s>", *words, "</s>"
     return sum(word_log10(arpa, marked[:at], marked[at]) for at in range(1, len(marked)))
+
+
+def brute_force_decode(log_probs, tokens, arpa, weight):
+    """The best tokens of all paths. The topologies let one held for n frames count 1 to n times."""
+    candidates = []
+    for path in itertools.product(range(len(tokens)), repeat=len(log_probs)):
+        runs = [(token, len(list(run))) for token, run in itertools.groupby(path) if token]
+        acoustic = sum(log_probs[t][token] for t, token in enumerate(path))
+        for counts in itertools.product(*(range(1, length + 1) for _, length in runs)):
+            words = tuple(token for (token, _), count in zip(runs, counts) for _ in range(count))
+            candidates.append((float(acoustic), words))
+    sentences = {words for _, words in candidates}
+    logs = {words: math.log(10) * sentence_log10(arpa, tokens.decode(words)) for words in sentences}
+    return list(max(candidates, key=lambda found: found[0] + weight * logs[found[1]])[1])

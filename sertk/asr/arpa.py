@@ -1,8 +1,10 @@
 """N-gram language models in ARPA form: training one, and checking a user's."""
 
+import gzip
 import itertools
 import math
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -11,11 +13,15 @@ from sertk.core.errors import UserError
 from sertk.text.ngrams import witten_bell
 
 START, END = SENTENCE_MARKS = ("<s>", "</s>")
+EPSILON, BACK_OFF = RESERVED = ("<eps>", "#0")  # in a graph's symbols
 LOG_OF_ZERO = -99
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
-def arpa_lines(sentences: Iterable[Sequence[str]], order: int) -> Iterator[str]:
-    probabilities, backoffs = witten_bell(sentences, order, START, END)
+def arpa_lines(
+    sentences: Iterable[Sequence[str]], order: int, words: Iterable[str] = ()
+) -> Iterator[str]:
+    probabilities, backoffs = witten_bell(sentences, order, START, END, words)
     grams = [(START,), *sorted(probabilities, key=lambda gram: (len(gram), gram))]
     yield "\\data\\"
     yield from (f"ngram {size}={count}" for size, count in Counter(map(len, grams)).items())
@@ -28,30 +34,72 @@ def arpa_lines(sentences: Iterable[Sequence[str]], order: int) -> Iterator[str]:
     yield "\n\\end\\"
 
 
-def check_arpa(path: Path) -> list[str]:
-    """Returns the model's words. Kaldi's reader would abort the process on a faulty file."""
-    declared: dict[int, int] = {}
-    found: Counter[int] = Counter()
-    words: list[str] = []
-    size = None
+def copy_arpa(path: Path, copy: Path) -> list[str]:
+    """Checks a file, writes it in plain form, and returns its words.
+
+    Kaldi's reader aborts the process on a fault, and misreads other line ends in silence.
+    """
+    words = []
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with path.open(encoding="utf-8") as file:
-            for number, line in enumerate(map(str.strip, file), 1):
-                if header := re.fullmatch(r"ngram\s+(\d+)\s*=\s*(\d+)", line):
-                    declared[int(header[1])] = int(header[2])
-                elif section := re.fullmatch(r"\\(\d+)-grams:", line):
-                    size = int(section[1])
-                elif line == "\\end\\" and words and Counter(declared) == found:
-                    return words
-                elif line and size and line != "\\end\\":
-                    fields = re.split("[ \t]+", line)
-                    if len(fields) - size not in (1, 2) or not re.match(r"-?[\d.]", line):
-                        raise UserError(f"{path}:{number}: not an ARPA entry of {size} words")
-                    found[size] += 1
-                    if size == 1:
-                        words.append(fields[1])
+        with (
+            opener(path, "rt", encoding="utf-8-sig") as file,
+            copy.open("w", encoding="utf-8") as plain,
+        ):
+            for size, fields in _checked_lines(file, path):
+                plain.write("\t".join(fields) + "\n")
+                if size == 1:
+                    words.append(fields[1])
     except UnicodeError:
         raise UserError(f"{path}: not UTF-8 text; unpack or convert it first") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise UserError(f"{path}: not a whole gzip file") from None
+    return _checked_words(words, path)
+
+
+def _checked_lines(file: Iterable[str], path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Each n-gram's size and fields. Any other line is one field, of size 0."""
+    declared: Counter[int] = Counter()
+    found: Counter[int] = Counter()
+    size = 0
+    lines = enumerate(map(str.strip, file), 1)
+    # CMU's toolkit describes the format above the data.
+    for number, line in itertools.dropwhile(lambda entry: entry[1] != "\\data\\", lines):
+        if header := re.fullmatch(r"ngram\s+(\d+)\s*=\s*(\d+)", line):
+            declared[int(header[1])] = int(header[2])
+            yield 0, [f"ngram {header[1]}={header[2]}"]
+        elif line == f"\\{size + 1}-grams:":
+            size += 1
+            yield 0, [line]
+        elif line == "\\end\\":
+            if declared != found:
+                break
+            yield 0, [line]
+            return
+        elif line == "\\data\\" and not declared:
+            yield 0, [line]
+        elif line:
+            log, *rest = re.split("[ \t]+", line)
+            log, gram, backoff = (
+                str(LOG_OF_ZERO) if log == "-inf" else log,
+                rest[:size],
+                rest[size:],
+            )
+            numbers = all(map(NUMBER.fullmatch, [log, *backoff]))
+            if not (size and len(gram) == size and len(backoff) <= 1 and numbers):
+                raise UserError(f"{path}:{number}: not an ARPA entry of {size} words")
+            found[size] += 1
+            yield size, [log, *gram, *(backoff if size + 1 in declared else [])]
     raise UserError(
         f"{path}: not a whole ARPA file: its counts or its \\end\\ are wrong or missing"
     )
+
+
+def _checked_words(words: list[str], path: Path) -> list[str]:
+    for mark in SENTENCE_MARKS:
+        if mark not in words:
+            raise UserError(f"{path}: an ARPA file with no {mark}, which every sentence needs")
+    for symbol in RESERVED:
+        if symbol in words:
+            raise UserError(f"{path}: an ARPA file may not hold {symbol}, as in Kaldi")
+    return words

@@ -1,4 +1,7 @@
-"""CNN-BiGRU: convolution blocks, bidirectional GRUs, and a linear layer over the tokens."""
+"""CNN-BiGRU: convolution blocks, bidirectional GRUs, and a linear layer over the tokens.
+
+With no blocks, it is the head of the recogniser on a pretrained encoder.
+"""
 
 import math
 
@@ -11,7 +14,6 @@ from sertk.nn.products import linear
 from sertk.nn.recurrent import Bidirectional
 
 BLOCKS_THAT_POOL_TIME = 2
-SUBSAMPLING = 1 << BLOCKS_THAT_POOL_TIME
 
 
 class Block(nn.Module):
@@ -66,7 +68,9 @@ class CnnBiGru(nn.Module):
             )
             for depth in range(settings.blocks)
         )
-        widths = [settings.maps * math.ceil(features / 2**settings.blocks)]
+        self.subsampling = 1 << min(settings.blocks, BLOCKS_THAT_POOL_TIME)
+        maps = settings.maps if settings.blocks else 1
+        widths = [maps * math.ceil(features / 2**settings.blocks)]
         widths += [2 * settings.gru_width] * settings.gru_layers
         self.grus = nn.ModuleList(Bidirectional(nn.GRU, n, settings.gru_width) for n in widths[:-1])
         self.dropout = nn.Dropout(settings.dropout)
@@ -75,7 +79,7 @@ class CnnBiGru(nn.Module):
     def forward(
         self, features: torch.Tensor, lengths: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        """Log probabilities (batch, time, token) at a quarter of the frame rate, and lengths."""
+        """Log probabilities (batch, time, token) of the subsampled frames, and lengths."""
         real = length_mask(lengths, features.shape[1])[..., None]
         states = ((features - self.mean) / self.deviation * real)[..., None]
         for block in self.blocks:
@@ -85,7 +89,3 @@ class CnnBiGru(nn.Module):
             states = gru(self.dropout(states), lengths)
         scores = linear(self.dropout(states), self.output.weight, self.output.bias)
         return scores.float().log_softmax(dim=2), lengths
-
-
-def output_length(frames: int) -> int:
-    return math.ceil(frames / SUBSAMPLING)

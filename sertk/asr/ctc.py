@@ -1,13 +1,13 @@
-"""The CTC loss and decoding: on k2 where it is installed, and otherwise on torch."""
+"""Chooses the CTC loss and the decoder: k2's where it is installed, and otherwise others."""
 
 import itertools
 import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import torch
 
+from sertk.asr.best_path import greedy
 from sertk.asr.k2_support import has_k2, require_k2
 from sertk.asr.tokens import BLANK, Tokens
 from sertk.core.errors import UserError
@@ -17,14 +17,6 @@ log = logging.getLogger(__name__)
 # Both take log probabilities (batch, time, token) and their lengths.
 Loss = Callable[[torch.Tensor, torch.Tensor, Sequence[list[int]]], torch.Tensor]
 Decoder = Callable[[torch.Tensor, torch.Tensor], list[list[int]]]
-
-
-class Run(NamedTuple):
-    """A token of a path, from its first frame up to the one after its last."""
-
-    token: int
-    start: int
-    end: int
 
 
 def frames_needed(target: Sequence[int]) -> int:
@@ -42,22 +34,6 @@ def torch_loss(
     )
 
 
-def greedy(log_probs: torch.Tensor, lengths: torch.Tensor) -> list[list[int]]:
-    return [[run.token for run in runs] for runs in best_paths(log_probs, lengths)]
-
-
-def best_paths(log_probs: torch.Tensor, lengths: torch.Tensor) -> list[list[Run]]:
-    """Best-path decoding: each frame's likeliest token, less repeats and blanks."""
-    decoded = []
-    for path, length in zip(log_probs.argmax(dim=2).tolist(), lengths.tolist()):
-        runs, start = [], 0
-        for token, frames in itertools.groupby(path[:length]):
-            runs.append(Run(token, start, start + len(list(frames))))
-            start = runs[-1].end
-        decoded.append([run for run in runs if run.token != BLANK])
-    return decoded
-
-
 def choose_loss(wanted: str) -> Loss:
     if wanted == "torch" or (wanted == "auto" and not has_k2()):
         log.info("CTC loss: torch's%s", "" if has_k2() else ", as k2 is not installed")
@@ -72,11 +48,16 @@ def choose_loss(wanted: str) -> Loss:
 def choose_decoder(tokens: Tokens, settings: DecodingSettings, arpa: Path | None) -> Decoder:
     if arpa and settings.method == "greedy":
         raise UserError("decoding.method is 'greedy', which cannot use a language model")
-    if settings.method == "greedy" or (settings.method == "auto" and not arpa and not has_k2()):
-        log.info("decoding: greedy%s", "" if has_k2() else ", as k2 is not installed")
-        return greedy
-    require_k2("a language model" if arpa else "lattice decoding")
-    from sertk.asr.k2_graphs import LatticeDecoder
+    if settings.method == "lattice" or (settings.method == "auto" and has_k2()):
+        require_k2("lattice decoding")
+        from sertk.asr.k2_graphs import LatticeDecoder
 
-    log.info("decoding: k2 lattices, %s", f"with {arpa}" if arpa else "with no language model")
-    return LatticeDecoder(tokens, settings, arpa)
+        log.info("decoding: k2 lattices, with %s", arpa or "no language model")
+        return LatticeDecoder(tokens, settings, arpa)
+    if arpa:
+        from sertk.asr.beam_search import BeamSearch
+
+        log.info("decoding: beam search, with %s", arpa)
+        return BeamSearch(tokens, settings, arpa)
+    log.info("decoding: greedy")  # with no language model, a beam would find the same path
+    return greedy

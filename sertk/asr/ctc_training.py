@@ -9,14 +9,16 @@ import numpy as np
 import torch
 
 from sertk.asr import ctc
-from sertk.asr.cnn_bigru import CnnBiGru, output_length
+from sertk.asr.asr_features import frame_seconds, read_asr_features
+from sertk.asr.best_path import greedy
+from sertk.asr.cnn_bigru import CnnBiGru
 from sertk.asr.recogniser import FRAMES_PER_BATCH, run_network
 from sertk.asr.spec_augment import spec_augment
 from sertk.asr.tokens import BLANK, Tokens
 from sertk.core.arrays import Floats, Integers
 from sertk.core.errors import UserError
-from sertk.core.settings import AsrTrainingSettings, MfccSettings
-from sertk.features.feature_directory import read_feature_settings, speed_key
+from sertk.core.settings import AsrTrainingSettings
+from sertk.features.feature_directory import speed_key
 from sertk.features.feature_reader import ScpEntry, read_index
 from sertk.nn.batching import sorted_batches, training_batches
 from sertk.nn.training_loop import Schedule, Task, Validation, adamw, train
@@ -55,22 +57,21 @@ class Plan(NamedTuple):
 Batch = tuple[list[Floats], list[list[int]]]  # features (frame, dimension), and target tokens
 
 
-def alignable(speech: Speech, tokens: Tokens) -> np.typing.NDArray[np.bool_]:
+def alignable(network: CnnBiGru, speech: Speech, tokens: Tokens) -> np.typing.NDArray[np.bool_]:
     """Which utterances, at which speeds, have frames enough for their tokens."""
     needed = np.array([ctc.frames_needed(tokens.encode(text)) for text in speech.texts])
-    return np.asarray(np.vectorize(output_length)(speech.frames) >= needed[:, None])
+    return np.asarray(np.ceil(speech.frames / network.subsampling) >= needed[:, None])
 
 
 def training_task(
     network: CnnBiGru, tokens: Tokens, speech: Speech, settings: AsrTrainingSettings, seed: int
 ) -> Task[Plan, Batch]:
-    ctc_loss, usable = ctc.choose_loss(settings.loss), alignable(speech, tokens)
+    ctc_loss, usable = ctc.choose_loss(settings.loss), alignable(network, speech, tokens)
     rows = np.flatnonzero(usable.any(axis=1))
     if not len(rows):
         raise UserError("no training utterance has frames enough for its tokens; try larger tokens")
     frames, mean, deviation = speech.frames, network.mean.cpu(), network.deviation.cpu()
-    mfcc = read_feature_settings(speech.directory, MfccSettings)
-    per_second = 1000 / mfcc.frame_shift_ms
+    per_second = 1 / frame_seconds(read_asr_features(speech.directory))
     seconds = frames[rows, 0].sum() / per_second
     fitting = np.clip(seconds / STEPS_PER_EPOCH, MIN_BATCH_SECONDS, MAX_BATCH_SECONDS)
     batch_seconds = settings.batch_seconds or fitting
@@ -110,11 +111,11 @@ def validate(network: CnnBiGru, tokens: Tokens, speech: Speech, unit: Unit) -> V
     """The score is 100 less the greedy error rate. The loss is over those that can align."""
     pairs: list[tuple[str, str]] = []
     total, count = 0.0, 0
-    usable = alignable(speech, tokens)[:, 0]
+    usable = alignable(network, speech, tokens)[:, 0]
     for rows in sorted_batches(speech.frames[:, 0], FRAMES_PER_BATCH):
         log_probs, lengths = run_network(network, [speech.entries[row][0].read() for row in rows])
         texts = [speech.texts[row] for row in rows]
-        pairs += zip(texts, map(tokens.decode, ctc.greedy(log_probs, lengths)))
+        pairs += zip(texts, map(tokens.decode, greedy(log_probs, lengths)))
         targets = list(map(tokens.encode, texts))
         kept = [n for n, row in enumerate(rows) if usable[row] and BLANK not in targets[n]]
         if kept:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from sertk.asr.asr_features import read_asr_features
 from sertk.asr.decoding_shards import Names, held_out_names
 from sertk.asr.k2_support import has_k2
 from sertk.asr.train_lm import find_arpa
@@ -9,9 +10,8 @@ from sertk.core.errors import UserError
 from sertk.core.files import read_json
 from sertk.core.outputs import build
 from sertk.core.parallel import batched, progress
-from sertk.core.settings import DecodingSettings, MfccSettings
+from sertk.core.settings import DecodingSettings
 from sertk.core.tables import write_keyed_lines
-from sertk.features.feature_directory import read_feature_settings
 from sertk.features.feature_reader import read_features
 
 UTTERANCES_IN_MEMORY = 512
@@ -32,7 +32,7 @@ def decode_asr(
         from sertk.asr.recogniser import load
 
         recogniser = load(model, settings, find_arpa(language_model))
-        if recogniser.mfcc.settings != read_feature_settings(features, MfccSettings):
+        if recogniser.features != read_asr_features(features):
             raise UserError(f"{features}: dumped with other settings than {model} was trained on")
         parts = read_json(shard, Names) if shard else held_out_names(splits)
         for part, names in parts.items():

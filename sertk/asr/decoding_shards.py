@@ -9,7 +9,6 @@ from pathlib import Path
 from sertk.core.errors import UserError
 from sertk.core.files import read_text
 from sertk.core.outputs import build
-from sertk.core.settings import MfccSettings
 from sertk.core.tables import parse_keyed_lines, write_keyed_lines
 from sertk.data.manifests import read_shard
 from sertk.data.shards import SECONDS_PER_SHARD, make_shards, write_shards
@@ -27,15 +26,15 @@ def held_out_names(splits: Path) -> Names:
 
 def shard_speech(features: Path, splits: Path, output: Path) -> None:
     def make(partial: Path) -> None:
-        from sertk.features.feature_directory import read_feature_settings
+        from sertk.asr.asr_features import frame_seconds, read_asr_features
         from sertk.features.feature_reader import read_index
 
         items = []
         for part, names in held_out_names(splits).items():
             items += [(part, name) for name in names]
         index = read_index(features, [name for _, name in items])
-        shift_ms = read_feature_settings(features, MfccSettings).frame_shift_ms
-        seconds = [index[name].frames * shift_ms / 1000 for _, name in items]
+        shift = frame_seconds(read_asr_features(features))
+        seconds = [index[name].frames * shift for _, name in items]
         shards = make_shards(items, seconds, SECONDS_PER_DECODING_SHARD)
         write_shards(partial, map(_by_part, shards))
 

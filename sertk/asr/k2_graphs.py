@@ -1,25 +1,21 @@
 """All that touches k2: the CTC loss on graphs, and lattice decoding with an n-gram model."""
 
 import logging
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 import k2
 import torch
 
-from sertk.asr.arpa import SENTENCE_MARKS, check_arpa
+from sertk.asr.lang import Lang, read_lang
 from sertk.asr.tokens import BLANK, Tokens
-from sertk.core.errors import UserError
 from sertk.core.settings import DecodingSettings
-from sertk.text.normal_form import normalise
 
 log = logging.getLogger(__name__)
 UNPRUNED = 1e4  # a beam that keeps every path of any weight, so that the loss is exact
 MIN_STATES, MAX_STATES = 30, 10_000
 # The modified topology lets a held token count twice at no cost; this breaks that tie.
 TOKEN_PENALTY = 1e-3
-BACK_OFF = "#0"
 
 
 def _dense(log_probs: torch.Tensor, lengths: torch.Tensor) -> tuple[k2.DenseFsaVec, list[int]]:
@@ -50,12 +46,15 @@ class LatticeDecoder:
         topology = k2.ctc_topo(len(tokens) - 1, modified=True)
         topology.scores -= TOKEN_PENALTY * (topology.aux_labels > 0)
         self._topology = k2.create_fsa_vec([k2.arc_sort(topology)])
-        self._language = _language_graphs(arpa, tokens, settings.lm_weight) if arpa else None
+        self._language = None
+        if arpa:
+            self._language = _language_graphs(read_lang(arpa, tokens), settings.lm_weight)
 
     def __call__(self, log_probs: torch.Tensor, lengths: torch.Tensor) -> list[list[int]]:
         kept = min(self._settings.tokens_per_frame, log_probs.shape[2])
         lowest = log_probs.topk(kept, dim=2).values[..., -1:]
-        pruned = log_probs.masked_fill(log_probs < lowest, -torch.inf).cpu()
+        pruned = log_probs.masked_fill(log_probs < lowest, -torch.inf)
+        self._topology = self._topology.to(pruned.device)
         return [self._decode(row[None], length[None]) for row, length in zip(pruned, lengths)]
 
     def _decode(self, log_probs: torch.Tensor, length: torch.Tensor) -> list[int]:
@@ -63,7 +62,7 @@ class LatticeDecoder:
         dense, _ = _dense(log_probs, length)
         lattice = k2.intersect_dense_pruned(
             self._topology, dense, beam, beam, MIN_STATES, MAX_STATES
-        )
+        ).to("cpu")  # k2 composes with epsilons only there
         lattice.tokens = lattice.aux_labels.clone()
         if self._language:
             rescored = lattice
@@ -84,29 +83,13 @@ def _outputs(lattice: k2.Fsa) -> k2.Fsa:
     return k2.arc_sort(acceptor)
 
 
-def _language_graphs(arpa: Path, tokens: Tokens, weight: float) -> tuple[k2.Fsa, k2.Fsa]:
+def _language_graphs(lang: Lang, weight: float) -> tuple[k2.Fsa, k2.Fsa]:
     """The lexicon L, from tokens to the model's words, and the grammar G over those."""
-    import kaldilm
-
-    spellings = {}
-    for word in check_arpa(arpa):
-        spelling = tokens.encode(normalise(word))
-        if not word.startswith("<") and spelling and BLANK not in spelling:  # not <s> or <unk>
-            spellings[word] = spelling
-    if not spellings:
-        raise UserError(f"{arpa}: the recogniser's tokens spell none of its words")
-    symbols = ["<eps>", *spellings, BACK_OFF, *SENTENCE_MARKS]
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as table:
-        table.writelines(f"{symbol} {number}\n" for number, symbol in enumerate(symbols))
-        table.flush()
-        text = kaldilm.arpa2fst(
-            str(arpa), disambig_symbol=BACK_OFF, read_symbol_table=table.name, max_arpa_warnings=0
-        )
-    # Only the input side of a back-off arc is marked, so the output side is the acceptor wanted.
-    grammar = k2.invert(k2.Fsa.from_openfst(text, acceptor=False))
+    # The output side has no back-off symbols, so it is the acceptor wanted.
+    grammar = k2.invert(k2.Fsa.from_openfst(lang.grammar, acceptor=False))
     del grammar.aux_labels
     grammar.scores *= weight
-    lexicon = _lexicon(list(spellings.values()))
+    lexicon = _lexicon(lang.spellings)
     return k2.arc_sort(k2.create_fsa_vec([lexicon])), k2.arc_sort(k2.create_fsa_vec([grammar]))
 
 

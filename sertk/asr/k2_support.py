@@ -15,5 +15,5 @@ def require_k2(purpose: str) -> None:
     if not has_k2():
         raise UserError(
             f"{purpose} needs k2, which is not installed. Install the wheel for your torch and CUDA"
-            f" from {K2_GUIDE}, and 'pip install kaldilm'; a bare 'pip install k2' downgrades torch"
+            f" from {K2_GUIDE}; a bare 'pip install k2' downgrades torch"
         )

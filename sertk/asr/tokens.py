@@ -9,6 +9,7 @@ from sertk.core.errors import UserError
 from sertk.text.normal_form import normalise
 
 BLANK = 0
+WORD_START = "▁"  # in a piece
 TOKENS_FILE = "tokens.model"
 
 
@@ -26,6 +27,15 @@ class Tokens:
     def encode(self, normal_text: str) -> list[int]:
         """What training never saw comes out as `BLANK`."""
         return list(self._processor.encode(normal_text))
+
+    def pieces(self, normal_text: str) -> list[str]:
+        return list(self._processor.encode(normal_text, out_type=str))
+
+    def all_pieces(self) -> list[str]:
+        return list(self._processor.id_to_piece(list(range(BLANK + 1, len(self)))))
+
+    def number(self, piece: str) -> int:
+        return int(self._processor.piece_to_id(piece))
 
     def decode(self, numbers: Sequence[int]) -> str:
         return normalise(self._processor.decode(list(numbers)))

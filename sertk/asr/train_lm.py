@@ -1,9 +1,11 @@
 """The n-gram model for decoding: the user's ARPA file, one from the transcripts, or none."""
 
-import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
-from sertk.asr.arpa import arpa_lines, check_arpa
+from sertk.asr.arpa import arpa_lines, copy_arpa
+from sertk.asr.tokens import TOKENS_FILE, Tokens
+from sertk.asr.train_tokens import count_words, is_closed
 from sertk.core.errors import UserError
 from sertk.core.files import write_text
 from sertk.core.outputs import build
@@ -14,21 +16,31 @@ from sertk.text.normal_form import split_units
 ARPA_FILE = "lm.arpa"
 
 
-def train_lm(splits: Path, output: Path, settings: DecodingSettings) -> None:
+def train_lm(
+    splits: Path, output: Path, settings: DecodingSettings, token_dir: Path | None = None
+) -> None:
     if settings.arpa and settings.lm_order:
         raise UserError("decoding.arpa and decoding.lm_order are both set; keep one")
     source = Path(settings.arpa) if settings.arpa else splits
 
     def make(partial: Path) -> None:
         if settings.arpa:
-            check_arpa(source)
-            shutil.copyfile(source, partial / ARPA_FILE)
+            copy_arpa(source, partial / ARPA_FILE)
         elif settings.lm_order:
-            unit, texts = read_split(splits).unit, read_transcribed(splits, "train").values()
-            lines = arpa_lines((split_units(text, unit) for text in texts), settings.lm_order)
+            lines = _estimate(splits, token_dir, settings.lm_order)
             write_text(partial / ARPA_FILE, "\n".join(lines) + "\n")
 
-    build(output, make, inputs=[source], settings=settings.lm_order)
+    inputs = [source, token_dir] if token_dir and settings.lm_order else [source]
+    build(output, make, inputs=inputs, settings=settings.lm_order)
+
+
+def _estimate(splits: Path, token_dir: Path | None, order: int) -> Iterator[str]:
+    """A model of an open vocabulary's words would shut out the unseen ones, so it takes tokens."""
+    unit, texts = read_split(splits).unit, read_transcribed(splits, "train").values()
+    if token_dir and unit == "word" and not is_closed(count_words(texts)):
+        tokens = Tokens(token_dir / TOKENS_FILE)
+        return arpa_lines(map(tokens.pieces, texts), order, tokens.all_pieces())
+    return arpa_lines((split_units(text, unit) for text in texts), order)
 
 
 def find_arpa(language_model: Path | None) -> Path | None:

@@ -3,7 +3,7 @@
 import io
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import sentencepiece
@@ -30,12 +30,20 @@ def train_tokens(splits: Path, output: Path, settings: TokenSettings) -> None:
 
 
 def choose_kind(texts: Sequence[str], unit: Unit) -> str:
-    """Whole words suit a small, closed vocabulary: one in which few words were seen only once."""
+    """Whole words suit a small, closed vocabulary."""
     if unit == "character":
         return "char"
-    counts = Counter(word for text in texts for word in text.split())
-    closed = list(counts.values()).count(1) <= MAX_UNSEEN_WORD_SHARE * counts.total()
-    return "word" if closed and len(counts) <= MAX_WORD_TOKENS else "bpe"
+    counts = count_words(texts)
+    return "word" if is_closed(counts) and len(counts) <= MAX_WORD_TOKENS else "bpe"
+
+
+def count_words(texts: Iterable[str]) -> Counter[str]:
+    return Counter(word for text in texts for word in text.split())
+
+
+def is_closed(counts: Counter[str]) -> bool:
+    """By Good and Turing, the share of words seen only once is that of unseen ones in new text."""
+    return list(counts.values()).count(1) <= MAX_UNSEEN_WORD_SHARE * counts.total()
 
 
 def learn_tokens(texts: Sequence[str], unit: Unit, settings: TokenSettings, path: Path) -> str:

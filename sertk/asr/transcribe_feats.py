@@ -17,7 +17,7 @@ def transcribe_table(
     source: ReadSource, model: Path, settings: DecodingSettings
 ) -> Iterator[tuple[str, str]]:
     recogniser = load(model, settings, Path(settings.arpa) if settings.arpa else None)
-    width = recogniser.mfcc.settings.dimension
+    width = len(recogniser.network.mean)
     for block in batched(read_table(source, "matrix"), UTTERANCES_PER_BLOCK):
         for key, matrix in block:
             if matrix.shape[1] != width:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sertk.cli.options import PATH, config, encoding_option, paths
+from sertk.cli.options import PATH, config, encoder_option, encoding_option, paths
 
 if TYPE_CHECKING:
     from sertk.core.settings import Settings
@@ -61,8 +61,11 @@ def train_tokens(settings: Settings, splits: Path, output: Path) -> None:
 
 @click.command()
 @config
+@click.option(
+    "--tokens", type=PATH, metavar="DIR", help="Model these, not words, if the vocabulary is open."
+)
 @paths("splits", "output")
-def train_lm(settings: Settings, splits: Path, output: Path) -> None:
+def train_lm(settings: Settings, tokens: Path | None, splits: Path, output: Path) -> None:
     """Train or take the n-gram model that the settings ask for, if any.
 
     \b
@@ -71,16 +74,38 @@ def train_lm(settings: Settings, splits: Path, output: Path) -> None:
     """
     from sertk.asr.train_lm import train_lm
 
-    train_lm(splits, output, settings.decoding)
+    train_lm(splits, output, settings.decoding, tokens)
 
 
 @click.command()
 @config
+@paths("model", "lm", "output")
+def attach_lm(settings: Settings, model: Path, lm: Path, output: Path) -> None:
+    """Make a model directory that decodes with a language model wherever it is used.
+
+    \b
+    Example:
+      sertk attach-lm exp/asr/model data/lm exp/asr/model_lm
+    """
+    from sertk.asr.attach_lm import attach_lm
+
+    attach_lm(model, lm, output, settings.decoding)
+
+
+@click.command()
+@config
+@encoder_option
 @paths("feats", "splits", "cmvn", "tokens", "output")
 def train_asr(
-    settings: Settings, feats: Path, splits: Path, cmvn: Path, tokens: Path, output: Path
+    settings: Settings,
+    encoder: Path | None,
+    feats: Path,
+    splits: Path,
+    cmvn: Path,
+    tokens: Path,
+    output: Path,
 ) -> None:
-    """Train CNN-BiGRU-CTC. A killed run resumes.
+    """Train CNN-BiGRU-CTC, or a CTC head on an encoder's states. A killed run resumes.
 
     \b
     Example:
@@ -88,7 +113,7 @@ def train_asr(
     """
     from sertk.asr.train_asr import train_asr
 
-    train_asr(feats, splits, cmvn, tokens, output, settings)
+    train_asr(feats, splits, cmvn, tokens, output, settings, encoder)
 
 
 @click.command()
@@ -145,8 +170,11 @@ def decode_asr(
 
 
 @click.command()
+@click.option(
+    "--corpus", type=PATH, metavar="DIR", help="A prepared one, for an interval over its speakers."
+)
 @paths("splits", "decoded", "output")
-def score_asr(splits: Path, decoded: Path, output: Path) -> None:
+def score_asr(corpus: Path | None, splits: Path, decoded: Path, output: Path) -> None:
     """Score a decoding, and write metrics.json and the alignments.
 
     \b
@@ -155,7 +183,7 @@ def score_asr(splits: Path, decoded: Path, output: Path) -> None:
     """
     from sertk.scoring.score_asr import score_recogniser
 
-    click.echo(score_recogniser(splits, decoded, output))
+    click.echo(score_recogniser(splits, decoded, output, corpus))
 
 
 @click.command()

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from sertk.cli.asr import lm_option
-from sertk.cli.options import config, encoding_option, paths
+from sertk.cli.options import PATH, config, encoding_option, paths
+from sertk.cli.text import cache_option
 
 if TYPE_CHECKING:
     from sertk.core.settings import Settings
@@ -79,3 +80,27 @@ def attach_words(encoding: str, sample: Path, words: Path, output: Path) -> None
     from sertk.data.cascade_sample import attach_words
 
     attach_words(sample, words, output, encoding)
+
+
+@click.command()
+@cache_option
+@click.option(
+    "--words",
+    type=(str, PATH),
+    multiple=True,
+    metavar="NAME DIR",
+    help="A recogniser's, from attach-words. May be repeated.",
+)
+@paths("model", "sample", "output")
+def measure_cascade(
+    cache: Path | None, words: tuple[tuple[str, Path], ...], model: Path, sample: Path, output: Path
+) -> None:
+    """Measure a text system's accuracy against recognisers' real error rates.
+
+    \b
+    Example:
+      sertk measure-cascade --words asr exp/cascade/text exp/rnn/model data/eval_sample exp/curve
+    """
+    from sertk.sentiment.evaluate_text import measure_cascade
+
+    measure_cascade(model, sample, words, output, cache)

@@ -37,6 +37,7 @@ GROUPS = {
         "shard-speech": "asr",
         "decode-asr": "asr",
         "merge-transcripts": "asr",
+        "attach-lm": "asr",
         "score-asr": "asr",
         "prepare-text": "text",
         "train-text": "text",
@@ -46,6 +47,7 @@ GROUPS = {
         "shard-clips": "cascade",
         "transcribe-clips": "cascade",
         "attach-words": "cascade",
+        "measure-cascade": "cascade",
     },
     "Steps of builtin, the default model": {
         "train-portable": "emotion",

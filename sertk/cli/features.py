@@ -12,7 +12,7 @@ from sertk.cli.options import PATH, config, encoder_option, paths
 if TYPE_CHECKING:
     from sertk.core.settings import Settings
 
-KINDS = ("mfcc", "spectrogram", "prosody", "encoder", "portable")
+KINDS = ("mfcc", "spectrogram", "prosody", "encoder", "portable", "states")
 kind_option = click.option("--kind", type=click.Choice(KINDS), default="mfcc", show_default=True)
 
 
@@ -75,7 +75,11 @@ def import_feats(
 
 @click.command()
 @config
-@click.option("--perturb", is_flag=True, help="Add a copy at each of asr_training.speeds.")
+@click.option(
+    "--perturb",
+    is_flag=True,
+    help="Add a copy at each of asr_training.speeds, or for states, asr_head_training.speeds.",
+)
 @click.option(
     "--perturb-if-small",
     "corpus",
@@ -115,7 +119,8 @@ def dump_feats(
     from sertk.encoders.feature_kinds import plan_front_end
     from sertk.features.dump_feats import Degradation, dump_features
 
-    speeds = settings.asr_training.speeds if perturb else ()
+    training = settings.asr_head_training if kind == "states" else settings.asr_training
+    speeds = training.speeds if perturb else ()
     degradation = Degradation(degrade)
     if corpus:
         head = settings.head
@@ -129,7 +134,9 @@ def dump_feats(
 
 @click.command()
 @config
-@click.argument("system", type=click.Choice(["encoder", "large_encoder", "portable"]))
+@click.argument(
+    "system", type=click.Choice(["encoder", "large_encoder", "portable", "asr_encoder"])
+)
 @paths("output")
 def prepare_encoder(settings: Settings, system: str, output: Path) -> None:
     """Fetch a pretrained speech encoder, and keep the layers that the head uses.
@@ -145,7 +152,7 @@ def prepare_encoder(settings: Settings, system: str, output: Path) -> None:
 
         prepare_portable(settings.portable, output)
     else:
-        prepare_encoder(getattr(settings, system), output)
+        prepare_encoder(getattr(settings, system), output, for_words=system == "asr_encoder")
 
 
 @click.command()

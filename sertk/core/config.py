@@ -112,6 +112,7 @@ def with_absolute_paths(settings: Settings) -> Settings:
         "encoder.name": settings.encoder.name,
         "large_encoder.name": settings.large_encoder.name,
         "portable.name": settings.portable.name,
+        "asr_encoder.name": settings.asr_encoder.name,
         "ernie.encoder": settings.ernie.encoder,
         "cascade.recogniser": settings.cascade.recogniser,
     }

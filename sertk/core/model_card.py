@@ -14,8 +14,9 @@ from sertk.core.records import RECORD_NAME
 # it can, and refuses the rest. From format 2, the front ends of asm_plus and the encoders level the
 # speech, and a portable model's voice bands follow its mel filters. Its head may also hold everyday
 # priors, arousal and valence. An adapted model has its base's format, or 2 on a Hugging Face base.
-FIRST_FORMAT, LEVELLED_FORMAT = 1, 2
-FORMAT_VERSION = LEVELLED_FORMAT  # the newest
+# From format 3, a recogniser may read an encoder's states, and a text model's BiLSTM may be plain.
+FIRST_FORMAT, LEVELLED_FORMAT, STATES_FORMAT = 1, 2, 3
+FORMAT_VERSION = STATES_FORMAT  # the newest
 CARD_NAME = "model.json"
 S = TypeVar("S")
 

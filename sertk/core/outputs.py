@@ -231,6 +231,8 @@ def _is_current(output: Path, wanted: Record) -> bool:
     may_get_gpu = wanted.device and "gpu" in (wanted.device, os.environ.get(CHECK_ONLY))
     if (may_get_gpu and old.device != "gpu") or is_altered(output, old):
         return False
+    if old.device == wanted.device and old.device_settings != wanted.device_settings:
+        return False
     # The same settings may now come from other files, which later steps must then consult.
     kept = {"files": old.files, "device": old.device, "device_settings": old.device_settings}
     renewed = msgspec.structs.replace(wanted, **kept)

@@ -12,6 +12,7 @@ Width = Annotated[int, Meta(ge=1, le=16_384)]
 Milliseconds = Annotated[float, Meta(ge=1, le=100)]
 Speeds = tuple[Annotated[float, Meta(ge=0.5, le=2)], ...]
 AsmPlusPart = Literal["sequence", "durations", "gaussians", "energy", "pitch", "contours"]
+Pooling = Literal["mean_max", "last"]
 FusionMember = Annotated[str, Meta(pattern=r"^\w+$")]
 
 
@@ -99,6 +100,7 @@ class FcnSettings(Section, frozen=True):
     initial_weights: str = ""
     attention_scale: Positive = 0.3
     dropout: Fraction = 0.3
+    balance_classes: bool = True
     crop_seconds: Annotated[float, Meta(ge=0.7, le=30)] = 1.5
     learning_rate: Positive = 0.001
     weight_decay: Fraction = 0.01
@@ -134,7 +136,7 @@ class FusionSettings(Section, frozen=True):
 
 
 class AsrSettings(Section, frozen=True):
-    blocks: Annotated[int, Meta(ge=2, le=8)] = 3
+    blocks: Annotated[int, Meta(ge=0, le=8)] = 3
     maps: Width = 64
     gru_layers: Annotated[int, Meta(ge=0, le=8)] = 1
     gru_width: Width = 768
@@ -158,7 +160,7 @@ class TokenSettings(Section, frozen=True):
 
 
 class DecodingSettings(Section, frozen=True):
-    method: Literal["auto", "lattice", "greedy"] = "auto"
+    method: Literal["auto", "lattice", "beam", "greedy"] = "auto"
     lm_order: Annotated[int, Meta(ge=0, le=6)] = 0
     arpa: str = ""
     lm_weight: Positive = 0.4
@@ -183,8 +185,12 @@ class ErnieSettings(Section, frozen=True):
     encoder_learning_rate: Positive | None = None
     noisy_copies: Width | None = None
     learning_rate: Positive = 0.001
+    weight_decay: Fraction = 0.01
+    anneal: bool = True
     lstm_layers: Annotated[int, Meta(ge=1, le=8)] = 4
     lstm_width: Width = 128
+    residual_links: bool = True
+    pooling: Pooling = "mean_max"
     correct_sound_alikes: bool = True
     dropout: Fraction = 0.1
 
@@ -226,6 +232,9 @@ class Settings(Section, frozen=True):
     tokens: TokenSettings = TokenSettings()
     asr: AsrSettings = AsrSettings()
     asr_training: AsrTrainingSettings = AsrTrainingSettings()
+    asr_encoder: EncoderSettings = EncoderSettings("openai/whisper-small")
+    asr_head: AsrSettings = AsrSettings(blocks=0, gru_width=256)
+    asr_head_training: AsrTrainingSettings = AsrTrainingSettings(epochs=15, speeds=())
     decoding: DecodingSettings = DecodingSettings()
     text: TextSettings = TextSettings()
     ernie: ErnieSettings = ErnieSettings()

@@ -26,7 +26,8 @@ def settings_used(step: str, arguments: Mapping[str, Any], settings: Settings) -
         case "dump-feats" if arguments["corpus"]:
             return ["head.speeds", "head.small_corpus"]
         case "dump-feats" if arguments["perturb"]:
-            return ["asr_training.speeds"]
+            is_head = arguments["kind"] == "states"
+            return ["asr_head_training.speeds" if is_head else "asr_training.speeds"]
         case "import-feats" if arguments["kind"] == "mfcc":
             return ["mfcc"]
         case "prepare-encoder" | "train-fusion":

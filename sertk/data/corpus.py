@@ -58,6 +58,7 @@ class Corpus:
     download: Download | None = None
     generate: Callable[[Path], None] | None = None
     how_to_get: str = ""
+    caveats: tuple[str, ...] = ()  # for the reader of any score on it
 
 
 def write_excluded(partial: Path, output: Path, excluded: Sequence[Excluded]) -> None:

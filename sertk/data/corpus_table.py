@@ -23,7 +23,9 @@ SPEECH_CORPORA = {
     "iemocap": "sertk.data.readers.iemocap",
     "kaldi": "sertk.data.readers.kaldi",
     "lhotse": "sertk.data.readers.lhotse",
+    "librispeech": "sertk.data.readers.librispeech",
     "ravdess": "sertk.data.readers.ravdess",
+    "secap": "sertk.data.readers.secap",
     "spanish": "sertk.data.readers.spanish",
 }
 # Each CORPUS is a `text_readers.TextCorpus`.

@@ -47,7 +47,7 @@ def prepare_corpus(
     excluded = [item for item in findings if isinstance(item, Excluded)]
     utterances = _with_labels(found, settings.labels, excluded)
     utterances = _at_most(utterances, settings.max_utterances, excluded)
-    summary = manifests.Summary(name.lower(), generated=corpus.generate is not None, caveats=[])
+    summary = manifests.Summary(name.lower(), corpus.generate is not None, list(corpus.caveats))
     size = corpus.published_size(settings)
     if size not in (None, len(found)):
         summary.caveats.append(f"this copy has {len(found)} clips, and the published one {size}")

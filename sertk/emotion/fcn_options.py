@@ -3,15 +3,16 @@
 from pathlib import Path
 from typing import Any
 
+from sertk.core.cpu_config import EMOTION_RECIPE, cpu_settings
 from sertk.core.settings import FcnSettings, Settings
-
-WIDTH_ON_A_CPU = 0.25
 
 
 def fcn_width(settings: FcnSettings, on_gpu: bool) -> float:
     if settings.width:
         return settings.width
-    return 1 if on_gpu or settings.initial_weights else WIDTH_ON_A_CPU
+    if on_gpu or settings.initial_weights:
+        return 1
+    return cpu_settings(EMOTION_RECIPE).fcn.width or 1
 
 
 def fcn_build_options(settings: Settings) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from sertk.core.arrays import Doubles, Floats
+from sertk.core.cpu_config import CPU_CONFIG
 from sertk.core.devices import has_gpu
 from sertk.core.files import write_json
 from sertk.core.model_card import write_card
@@ -47,8 +48,9 @@ def fit(job: Job) -> dict[str, Doubles]:
         network.start_from_images(Path(settings.initial_weights))
     device = training_device()
     model = FcnModel(labels, network.to(device))
-    inverse_counts = 1 / classes[: len(training)].bincount()
-    class_weights = inverse_counts.to(device)
+    counts = classes[: len(training)].bincount()
+    weights = 1 / counts if settings.balance_classes else torch.ones(len(counts))
+    class_weights = weights.to(device)
     validating = [n for n, u in enumerate(utterances) if u.part == "valid" and u.label in numbers]
 
     def load(crops: Crops) -> tuple[torch.Tensor, torch.Tensor]:
@@ -60,7 +62,7 @@ def fit(job: Job) -> dict[str, Doubles]:
         return validate_classes(logits, classes[validating])
 
     def divide(crops: Crops, items: slice) -> tuple[Crops, float]:
-        return crops[items], sum(inverse_counts[classes[row]].item() for row, _ in crops[items])
+        return crops[items], sum(weights[classes[row]].item() for row, _ in crops[items])
 
     task = Task(
         lambda epoch: _crops(lengths, settings, seed, epoch),
@@ -84,7 +86,7 @@ def fit(job: Job) -> dict[str, Doubles]:
 def _width(settings: FcnSettings) -> float:
     width = fcn_width(settings, has_gpu())
     if width != fcn_width(settings, on_gpu=True):
-        log.info("no GPU, so a lighter network: %g of AlexNet's maps", width)
+        log.info("no GPU, so a lighter network, by %s: %g of AlexNet's maps", CPU_CONFIG, width)
     return width
 
 

@@ -14,9 +14,9 @@ def plan_front_end(kind: str, mfcc: MfccSettings, encoder: Path | None) -> Front
 
             return portable_front_end(encoder)
         if encoder:
-            from sertk.encoders.prepared_encoder import load_encoder
+            from sertk.encoders.prepared_encoder import load_encoder, load_states
 
-            return load_encoder(encoder)
+            return load_states(encoder) if kind == "states" else load_encoder(encoder)
         if kind == "mfcc":
             from sertk.features.mfcc import Mfcc
 
@@ -25,8 +25,8 @@ def plan_front_end(kind: str, mfcc: MfccSettings, encoder: Path | None) -> Front
 
         return prosody.Prosody() if kind == "prosody" else spectrogram.speech_spectrogram
 
-    if (kind in ("encoder", "portable")) != bool(encoder):
-        raise UserError("--encoder DIR goes with --kind encoder and --kind portable")
+    if (kind in ("encoder", "portable", "states")) != bool(encoder):
+        raise UserError("--encoder DIR goes with --kind encoder, portable and states")
     if kind == "mfcc":
         return FrontEndPlan(mfcc, mfcc.sample_rate, [], open_front_end)
     inputs = [encoder] if encoder else []

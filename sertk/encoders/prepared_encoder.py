@@ -1,7 +1,7 @@
 """A prepared encoder on disk: only the layers in use, so that no job needs the network."""
 
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
@@ -11,9 +11,13 @@ from sertk.core.outputs import build
 from sertk.core.settings import EncoderSettings
 from sertk.features.front_ends import FrontEnd
 
+if TYPE_CHECKING:
+    from sertk.encoders.wav2vec2 import Wav2Vec2
+    from sertk.encoders.whisper import Whisper
+
 DESCRIPTION_FILE = "encoder.json"
 GENERATED = "generated"
-SHARE_OF_LAYERS = 2 / 3  # those above are given over to the words
+SHARE_FOR_EMOTION = 2 / 3  # of the layers; those above are given over to the words
 Family = Literal["whisper", "wav2vec2"]
 
 
@@ -24,13 +28,19 @@ class Description(msgspec.Struct):
     width: int
 
 
-def prepare_encoder(settings: EncoderSettings, output: Path) -> None:
+def prepare_encoder(settings: EncoderSettings, output: Path, for_words: bool = False) -> None:
+    def make(partial: Path) -> None:
+        export_encoder(settings, partial, 1 if for_words else SHARE_FOR_EMOTION)
+
     local = [Path(settings.name)] if Path(settings.name).is_dir() else []
-    origin = [_source(settings.name), settings.layers]
-    build(output, lambda partial: export_encoder(settings, partial), inputs=local, settings=origin)
+    origin = [_source(settings.name), settings.layers or ("all" if for_words else None)]
+    build(output, make, inputs=local, settings=origin)
 
 
-def export_encoder(settings: EncoderSettings, directory: Path) -> Description:
+def export_encoder(
+    settings: EncoderSettings, directory: Path, share: float = SHARE_FOR_EMOTION
+) -> Description:
+    """Keeps that `share` of the layers, unless the settings give their number."""
     from transformers import AutoConfig
 
     from sertk.encoders import wav2vec2, whisper_export
@@ -40,7 +50,7 @@ def export_encoder(settings: EncoderSettings, directory: Path) -> Description:
     shape = whisper_export.tiny_shape() if generated else from_pretrained(AutoConfig, name)
     if shape.model_type != "whisper" and not hasattr(shape, "conv_stride"):
         raise UserError(f"{name}: is neither a Whisper nor of the wav2vec 2.0 family")
-    layers = settings.layers or max(1, round(SHARE_OF_LAYERS * shape.num_hidden_layers))
+    layers = settings.layers or max(1, round(share * shape.num_hidden_layers))
     if layers > shape.num_hidden_layers:
         raise UserError(f"{name}: has {shape.num_hidden_layers} layers, not {layers}")
     family: Family = "whisper" if shape.model_type == "whisper" else "wav2vec2"
@@ -59,11 +69,28 @@ def _source(name: str) -> str:
 
 
 def load_encoder(directory: Path, levelled: bool = True) -> FrontEnd:
+    """Gives one matrix of statistics for an utterance."""
     from sertk.encoders.pooled_encoders import PlainEncoder, levelled_front_end
+
+    encoder = _open(directory)
+    return levelled_front_end(encoder) if levelled else PlainEncoder(encoder)
+
+
+def load_states(directory: Path) -> FrontEnd:
+    """Gives a row for each frame."""
+    from sertk.encoders.frame_states import states_front_end
+
+    return states_front_end(_open(directory))
+
+
+def read_description(directory: Path) -> Description:
+    return read_json(directory / DESCRIPTION_FILE, Description)
+
+
+def _open(directory: Path) -> "Whisper | Wav2Vec2":
     from sertk.encoders.wav2vec2 import Wav2Vec2
     from sertk.encoders.whisper import Whisper
 
-    description = read_json(directory / DESCRIPTION_FILE, Description)
+    description = read_description(directory)
     family = Whisper.open if description.family == "whisper" else Wav2Vec2
-    encoder = family(directory, description.layers)
-    return levelled_front_end(encoder) if levelled else PlainEncoder(encoder)
+    return family(directory, description.layers)

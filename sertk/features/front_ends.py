@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from sertk.core.arrays import Floats
 
 SAMPLE_RATE = 16_000  # of all but MFCC, which have a setting
+STATE_SECONDS = 0.04  # between the frames of --kind states
 # A directory of features names these as levelled, which tells it from one of model format 1.
 LEVELLED_KINDS = "prosody", "encoder", "portable"
 FrontEnd = Callable[["Floats"], "Floats"]  # from mono samples to a matrix

@@ -1,5 +1,6 @@
 """Large single-precision matrix products that are fast on any maker's CPU."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 import torch
@@ -20,6 +21,17 @@ def linear(
         return functional.linear(inputs, weight, bias)
     outputs = functional.linear(rows.contiguous().to_mkldnn(), weight.contiguous(), bias)
     return outputs.to_dense().reshape(*inputs.shape[:-1], -1)
+
+
+def repeated_linear(
+    weight: torch.Tensor, bias: torch.Tensor | None, rows: int
+) -> Callable[[torch.Tensor], torch.Tensor]:
+    """For a recurrence on a CPU, with no gradient. oneDNN then packs the weight only once."""
+    # The older torch that k2 may need has no such operation.
+    if not (HAS_ONEDNN and torch.__version__ >= "2.0" and weight.dtype == torch.float32):
+        return lambda inputs: linear(inputs, weight, bias)
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), rows)
+    return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs, packed, bias, "none", [], "")
 
 
 class FrozenLinear(torch.nn.Module):

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from sertk.nn.batching import length_mask
-from sertk.nn.products import linear
+from sertk.nn.products import linear, repeated_linear
 
 
 class Bidirectional(nn.Module):
@@ -48,8 +48,9 @@ class _CpuGru(torch.autograd.Function):
         steps, size, width = len(inputs), inputs.shape[1], weight.shape[1]
         states = inputs.new_zeros(steps + 1, size, width)
         gates, recurrent = inputs.clone(), torch.empty_like(inputs)
+        product = repeated_linear(weight, bias, size)
         for t in range(steps):
-            recurrent[t] = linear(states[t], weight, bias)
+            recurrent[t] = product(states[t])
             gates[t, :, :-width].add_(recurrent[t, :, :-width]).sigmoid_()
             reset, update, new = gates[t].chunk(3, dim=1)
             new.addcmul_(reset, recurrent[t, :, -width:]).tanh_()
@@ -67,12 +68,12 @@ class _CpuGru(torch.autograd.Function):
         by_update = (states[:-1] - new) * update * (1 - update)
         recurrent = torch.stack([by_reset, by_update, by_new * reset], dim=2)
         totals = gradients[0].clone(memory_format=torch.contiguous_format)
-        transposed = weight.T.contiguous()
+        product = repeated_linear(weight.T, None, totals.shape[1])
         for t in reversed(range(len(totals))):
             recurrent[t] *= totals[t, :, None]
             if t:
                 totals[t - 1].addcmul_(totals[t], update[t])
-                totals[t - 1].add_(linear(recurrent[t].flatten(1), transposed))
+                totals[t - 1].add_(product(recurrent[t].flatten(1)))
         inputs = torch.cat([recurrent[:, :, :2].flatten(2), by_new * totals], dim=2)
         flat = recurrent.flatten(2).flatten(0, 1)
         return inputs, linear(flat.T, states[:-1].flatten(0, 1).T), flat.sum(dim=0)

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from sertk.asr.asr_features import ASR_SYSTEMS
+from sertk.core.cpu_config import CPU_CONFIG, EMOTION_RECIPE, SENTIMENT_RECIPE, cpu_values
 from sertk.core.errors import UserError
 from sertk.core.files import read_json
-from sertk.core.records import require_current
+from sertk.core.records import read_record, require_current
 from sertk.emotion.systems import RECIPE_SYSTEMS
-from sertk.scoring.metrics_file import METRICS_FILE, Metrics, UnderErrors, WordMetrics
+from sertk.scoring.metrics_file import METRICS_FILE, CascadePoint, Metrics, UnderErrors, WordMetrics
 from sertk.scoring.predictions import TEST_TABLE
 from sertk.scoring.sweeps import SWEEPS_FOLDER, SweepResults
 from sertk.scoring.training_history import HISTORY_FILE, Epoch
@@ -42,7 +44,14 @@ class Results:
         self.cascade = self._scored(
             cascade, TEXT_SYSTEMS, ["test"], cascade / "text", data / "eval"
         )
-        self.words = self._metrics(exp / "asr", WordMetrics, [exp / "asr/decode"])
+        self.words = {}
+        for name in ASR_SYSTEMS:
+            if words := self._metrics(exp / name, WordMetrics, [exp / name / "decode"]):
+                self.words[name] = words
+        self.cascade_curves = {}
+        for name in self.cascade:
+            if points := self._read(cascade / name / "curve" / CURVE_FILE, list[CascadePoint]):
+                self.cascade_curves[name] = points
         self.curves = {}
         for name in self.text:
             if curve := self._read(exp / name / "robustness" / CURVE_FILE, list[UnderErrors]):
@@ -52,7 +61,7 @@ class Results:
             for path in sorted((exp / SWEEPS_FOLDER).glob("*.json"))
         }
         self.histories = {
-            "asr": self._histories({"asr": exp / "asr/model"} if self.words else {}),
+            "asr": self._histories({name: exp / name / "model" for name in self.words}),
             "text": self._histories({name: exp / name / "model" for name in self.text}),
             "asm": self._fold_histories("asm", "dnn"),
             "fcn": self._fold_histories("fcn", "model"),
@@ -62,6 +71,20 @@ class Results:
     def classifiers(self) -> dict[str, Scored]:
         cascades = {f"cascade_{name}": scored for name, scored in self.cascade.items()}
         return self.emotion | self.text | cascades
+
+    def cpu_notes(self, systems: Iterable[str]) -> list[str]:
+        """Names those that were trained with a CPU's lighter settings."""
+        notes = []
+        for name in systems:
+            recipe, model = (
+                (SENTIMENT_RECIPE, "model") if name in TEXT_SYSTEMS else (EMOTION_RECIPE, "1/model")
+            )
+            if record := read_record(self.exp / name / model):
+                used = record.used_settings | record.device_settings
+                lighter = [f"{k}={v}" for k, v in cpu_values(recipe).items() if used.get(k) == v]
+                if lighter:
+                    notes.append(f"{name} was trained as in {CPU_CONFIG}: {', '.join(lighter)}")
+        return notes
 
     def _scored(
         self, root: Path, names: Iterable[str], outputs: list[str], folds: Path, speech: Path | None

@@ -55,7 +55,7 @@ def worst_transcripts(
     chosen = heapq.nlargest(SHOWN, wrong, lambda pair: pair[0])
     if not chosen:
         return []
-    title = "asr, by its errors"
+    title = f"{directory.name}, by its errors"
     if audio is None:
         rows = [[row["id"], str(errors)] for errors, row in chosen]
         return [Table(title, [["id", "errors"], *rows], [WITHHELD])]

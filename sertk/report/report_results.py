@@ -16,7 +16,7 @@ from sertk.report.render import render
 from sertk.scoring.metrics_file import METRICS_FILE
 
 SECTIONS_FILE = "sections.json"
-LAYOUT = 2  # figures of another layout are drawn again
+LAYOUT = 3  # figures of another layout are drawn again
 
 
 def claim_report(exp: Path) -> None:

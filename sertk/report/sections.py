@@ -24,7 +24,7 @@ class Layout:
     def __init__(self, found: Results, folder: Path, embed_corpus: bool) -> None:
         self._found, self._folder, self._embed_corpus = found, folder, embed_corpus
         results = [scored.metrics for scored in found.classifiers.values()]
-        generated = any(metrics and metrics.generated for metrics in [found.words, *results])
+        generated = any(metrics.generated for metrics in [*found.words.values(), *results])
         self._mark = " (generated data)" if generated else ""
         self._audio = functools.cache(lambda corpus: AudioExamples(corpus, folder))
 
@@ -63,6 +63,10 @@ class Layout:
             lines = {n: [(p.error_rate, p.accuracy) for p in c] for n, c in curves.items()}
             chart = Chart("character error rate (%)", "test accuracy (%)", lines)
             pictures.append(self._lines("robustness", "Simulated recognition errors", chart))
+        if real := self._found.cascade_curves:
+            lines = {n: [(p.error_rate, p.accuracy) for p in c] for n, c in real.items()}
+            chart = Chart("the recogniser's error rate (%)", "accuracy (%)", lines)
+            pictures.append(self._lines("cascade_errors", "The cascade", chart))
         return pictures
 
     def _confusions(self) -> Parts:
@@ -111,9 +115,9 @@ class Layout:
             audio = self._audio(scored.speech) if scored.speech and self._embed_corpus else None
             texts = scored.texts if self._embed_corpus else None
             parts += mistakes.confident_mistakes(name, scored, audio, texts)
-        if words := self._found.words:
+        for name, words in self._found.words.items():
             audio = self._audio(self._found.data / "speech") if self._embed_corpus else None
-            parts += mistakes.worst_transcripts(self._found.exp / "asr", words, audio)
+            parts += mistakes.worst_transcripts(self._found.exp / name, words, audio)
         return parts
 
     def _lines(self, name: str, title: str, chart: Chart) -> Picture:

@@ -7,7 +7,15 @@ from sertk.core.errors import UserError
 from sertk.report.find_results import Results, Scored
 from sertk.report.page import Table
 from sertk.scoring.comparison import compare_systems
-from sertk.scoring.metrics_file import Metrics, Scores, UnderErrors, WordMetrics, notes_on
+from sertk.scoring.metrics_file import (
+    CascadePoint,
+    Metrics,
+    Scores,
+    UnderErrors,
+    WordMetrics,
+    format_interval,
+    notes_on,
+)
 from sertk.scoring.predictions import TEST_TABLE
 from sertk.scoring.sweeps import sweep_rows
 
@@ -22,17 +30,17 @@ MEANINGS = {
 
 
 def result_tables(found: Results) -> list[Table]:
+    by_class, by_item = {"ua": "UA", "wa": "WA"}, {"wa": "accuracy", "ua": "recall"}
     tables = [
-        _class_table("Emotion, on unheard speakers", found.emotion, {"ua": "UA", "wa": "WA"}),
-        _word_table(found.words) if found.words else None,
-        _class_table("Sentiment of text", found.text, {"wa": "accuracy", "ua": "recall"}),
+        _class_table("Emotion, on unheard speakers", found, found.emotion, by_class),
+        _word_table(found.words),
+        _class_table("Sentiment of text", found, found.text, by_item),
         _error_table(found.curves),
-        _class_table(
-            "Sentiment of speech, by the cascade", found.cascade, {"wa": "accuracy", "ua": "recall"}
-        ),
+        _class_table("Sentiment of speech, by the cascade", found, found.cascade, by_item),
+        _cascade_table(found.cascade_curves),
         _recall_table(found.emotion),
     ]
-    return [table for table in tables if table and len(table.rows) > 1]
+    return [table for table in tables if len(table.rows) > 1]
 
 
 def speaker_table(title: str, systems: Mapping[str, Scored]) -> list[Table]:
@@ -63,13 +71,17 @@ def _notes(results: Iterable[Metrics | WordMetrics]) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
-def _word_table(metrics: WordMetrics) -> Table:
-    row = ["asr", metrics.corpus, metrics.unit, f"{metrics.error_rate:.2f}", str(metrics.n)]
-    rows = [["", "corpus", "unit", "error rate", "n"], row]
-    return Table("Recognition", rows, _notes([metrics]))
+def _word_table(systems: Mapping[str, WordMetrics]) -> Table:
+    rows = [["", "corpus", "unit", "error rate", "95% interval", "n"]]
+    for name, metrics in systems.items():
+        rate = f"{metrics.error_rate:.2f}", format_interval(metrics.interval_95)
+        rows.append([name, metrics.corpus, metrics.unit, *rate, str(metrics.n)])
+    return Table("Recognition", rows, _notes(systems.values()))
 
 
-def _class_table(title: str, systems: Mapping[str, Scored], names: Mapping[str, str]) -> Table:
+def _class_table(
+    title: str, found: Results, systems: Mapping[str, Scored], names: Mapping[str, str]
+) -> Table:
     """`names` says what UA and WA are called here. The first of them gets the interval."""
     main, other = names
     rows = [["", "corpus", names[main], "95% interval", names[other], "macro F1", "n"]]
@@ -81,7 +93,7 @@ def _class_table(title: str, systems: Mapping[str, Scored], names: Mapping[str, 
 
     for name, metrics in results.items():
         ends = metrics.interval_95[main] if metrics.interval_95 else None
-        add_row(name, metrics.corpus, metrics, "{:.1f} to {:.1f}".format(*ends) if ends else "")
+        add_row(name, metrics.corpus, metrics, format_interval(ends))
     notes = [MEANINGS[names["ua"]]]
     if results:
         add_row(f"always {metrics.majority_label}", metrics.corpus, metrics.majority)
@@ -89,7 +101,8 @@ def _class_table(title: str, systems: Mapping[str, Scored], names: Mapping[str, 
             "the last row is the majority baseline, which always gives the commonest label"
         )
     verdict = _verdict(systems, names["ua"]) if len(systems) > 1 else ""
-    return Table(title, rows, [*notes, *_notes(results.values())], verdict=verdict)
+    notes += found.cpu_notes(systems) + _notes(results.values())
+    return Table(title, rows, notes, verdict=verdict)
 
 
 def _verdict(systems: Mapping[str, Scored], measure: str) -> str:
@@ -133,3 +146,11 @@ def _error_table(curves: Mapping[str, list[UnderErrors]]) -> Table:
         cells = {point.error_rate: f"{point.accuracy:.2f}" for point in curve}
         rows.append([name, *(cells.get(rate, "") for rate in rates)])
     return Table("Accuracy by simulated character error", rows)
+
+
+def _cascade_table(curves: Mapping[str, list[CascadePoint]]) -> Table:
+    rows = [["words of", "error rate", *curves]]
+    for points in zip(*curves.values()):
+        accuracies = (f"{point.accuracy:.2f}" for point in points)
+        rows.append([points[0].recogniser, f"{points[0].error_rate:.2f}", *accuracies])
+    return Table("Accuracy by real recognition errors", rows)

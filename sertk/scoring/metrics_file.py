@@ -45,6 +45,15 @@ class WordMetrics(msgspec.Struct):
     corpus: str
     generated: bool
     caveats: list[str]
+    interval_95: tuple[float, float] | None = None
+
+
+class CascadePoint(msgspec.Struct):
+    """A text system's accuracy on one recogniser's words, in percent."""
+
+    recogniser: str
+    error_rate: float
+    accuracy: float
 
 
 class UnderErrors(msgspec.Struct):
@@ -62,6 +71,10 @@ def notes_on(metrics: Metrics | WordMetrics) -> list[str]:
     if isinstance(metrics, Metrics) and metrics.interval_95 is None:
         notes.append(NO_INTERVAL)
     return notes
+
+
+def format_interval(ends: tuple[float, float] | None) -> str:
+    return "{:.1f} to {:.1f}".format(*ends) if ends else ""
 
 
 def format_metrics(metrics: Metrics) -> str:
@@ -83,7 +96,7 @@ def format_summary(rows: Mapping[str, Scores], context: Metrics) -> str:
     table: list[list[object]] = [["", "UA", "95% interval", "WA", "macro F1", "n"]]
     for name, scores in {**rows, f"always {context.majority_label}": context.majority}.items():
         intervals = scores.interval_95 if isinstance(scores, Metrics) else None
-        interval = "{:.1f} to {:.1f}".format(*intervals["ua"]) if intervals else ""
+        interval = format_interval(intervals["ua"] if intervals else None)
         ua, wa, f1 = (f"{value:.1f}" for value in (scores.ua, scores.wa, scores.macro_f1))
         table.append([name, ua, interval, wa, f1, scores.n])
     title = f"{context.corpus}; folds: {context.protocol}"

@@ -1,7 +1,10 @@
 """Scores a recogniser's words against the references, and reports as Kaldi does."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
+
+import numpy as np
 
 from sertk.core import signatures
 from sertk.core.errors import UserError
@@ -9,8 +12,10 @@ from sertk.core.files import write_json, write_text
 from sertk.core.outputs import claim_file, record_file
 from sertk.core.records import require_current
 from sertk.core.tables import read_keyed_lines, write_table
+from sertk.data.manifests import read_utterances
 from sertk.data.speech_splits import read_split, read_transcribed
 from sertk.scoring.error_rates import Alignment, ErrorCounts, align_units, operations
+from sertk.scoring.metrics import speaker_intervals
 from sertk.scoring.metrics_file import METRICS_FILE, WordMetrics, notes_on
 from sertk.scoring.predictions import COLUMNS, TEST_TABLE
 from sertk.text.normal_form import Unit, choose_unit, normalise
@@ -50,7 +55,7 @@ def score_files(
     return kaldi_report(counts, len(missing))
 
 
-def score_recogniser(splits: Path, decoded: Path, output: Path) -> str:
+def score_recogniser(splits: Path, decoded: Path, output: Path, corpus: Path | None = None) -> str:
     """Scores every test utterance, and writes metrics.json and its companions into `output`."""
     for name, signature in SCORE_FILES.items():
         claim_file(output / name, signature, [])
@@ -70,6 +75,7 @@ def score_recogniser(splits: Path, decoded: Path, output: Path) -> str:
         corpus=split.corpus,
         generated=split.generated,
         caveats=split.caveats,
+        interval_95=_interval(references, hypotheses, split.unit, corpus) if corpus else None,
     )
     write_json(output / METRICS_FILE, metrics)
     record_file(output / METRICS_FILE, [splits, decoded])
@@ -87,6 +93,20 @@ def kaldi_report(counts: ErrorCounts, missing: int) -> str:
         f"%SER {100 * wrong / total:.2f} [ {wrong} / {total} ]\n"
         f"Scored {total} sentences, {missing} not present in hyp."
     )
+
+
+def _interval(
+    references: Mapping[str, str], hypotheses: Mapping[str, str], unit: Unit, corpus: Path
+) -> tuple[float, float] | None:
+    speakers = {utterance.id: utterance.speaker for utterance in read_utterances(corpus)}
+    by_speaker: dict[str, ErrorCounts] = defaultdict(ErrorCounts)
+    for name, reference in references.items():
+        if name not in speakers:
+            raise UserError(f"{corpus}: has no '{name}'; name the corpus that was split")
+        by_speaker[speakers[name]].add(align_units(reference, hypotheses.get(name, ""), unit))
+    totals = np.array([(counts.errors, counts.units) for counts in by_speaker.values()])
+    intervals = speaker_intervals(totals, lambda sums: {"rate": 100 * sums[:, 0] / sums[:, 1]})
+    return intervals["rate"] if intervals else None
 
 
 def _read(path: Path, encoding: str | None = None) -> dict[str, str]:

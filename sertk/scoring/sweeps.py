@@ -22,7 +22,14 @@ from sertk.core.locks import locked
 from sertk.core.outputs import claim_file
 from sertk.core.tables import align, write_table
 from sertk.launch.signals import exit_on_signals
-from sertk.scoring.metrics_file import METRICS_FILE, VALIDATION_FILE, Metrics, Scores, WordMetrics
+from sertk.scoring.metrics_file import (
+    METRICS_FILE,
+    VALIDATION_FILE,
+    Metrics,
+    Scores,
+    WordMetrics,
+    format_interval,
+)
 from sertk.scoring.training_history import HISTORY_FILE, Epoch
 
 log = logging.getLogger(__name__)
@@ -43,6 +50,7 @@ class Outcome(msgspec.Struct):
     measure: str
     validation: float | None
     test: float
+    interval_95: tuple[float, float] | None = None  # of the test score
 
 
 SweepResults = dict[str, list[Outcome]]  # by the tables' titles
@@ -144,13 +152,15 @@ def _outcome(system: Path, point: Point) -> Outcome:
     path = system / METRICS_FILE
     if "error_rate" in read_json(path, dict):
         words = read_json(path, WordMetrics)
-        return Outcome(point, ERROR_RATE, words.validation_error_rate, words.error_rate)
+        rates = words.validation_error_rate, words.error_rate
+        return Outcome(point, ERROR_RATE, *rates, words.interval_95)
     if (system / VALIDATION_FILE).exists():
         validation = read_json(system / VALIDATION_FILE, Scores).ua
     else:  # a text system, which keeps its best epoch
         history = read_json(system / "model" / HISTORY_FILE, list[Epoch])
         validation = max(epoch.validation_score or 0 for epoch in history)
-    return Outcome(point, "UA", validation, read_json(path, Metrics).ua)
+    metrics = read_json(path, Metrics)
+    return Outcome(point, "UA", validation, metrics.ua, (metrics.interval_95 or {}).get("ua"))
 
 
 def _described(point: Point) -> str:
@@ -166,9 +176,12 @@ def sweep_rows(outcomes: Sequence[Outcome]) -> list[list[str]]:
     first = outcomes[0]
     validated = [outcome.validation for outcome in outcomes if outcome.validation is not None]
     best = (min if first.measure == ERROR_RATE else max)(validated, default=None)
-    rows = [[*first.point, f"validation {first.measure}", f"test {first.measure}", ""]]
+    rows = [
+        [*first.point, f"validation {first.measure}", f"test {first.measure}", "95% interval", ""]
+    ]
     for outcome in outcomes:
         shown = "-" if outcome.validation is None else f"{outcome.validation:.2f}"
         mark = "best" if validated and outcome.validation == best else ""
-        rows.append([*map(_shown, outcome.point.values()), shown, f"{outcome.test:.2f}", mark])
+        test = f"{outcome.test:.2f}", format_interval(outcome.interval_95)
+        rows.append([*map(_shown, outcome.point.values()), shown, *test, mark])
     return rows

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from sertk.core.cpu_config import SENTIMENT_RECIPE, cpu_settings
 from sertk.core.settings import ErnieSettings
 
 
@@ -13,14 +14,14 @@ class EncoderSchedule(NamedTuple):
 
 
 PAPERS_SCHEDULE = EncoderSchedule(None, epochs=10, encoder_learning_rate=2e-5, noisy_copies=5)
-CPU_SCHEDULE = EncoderSchedule(2, epochs=3, encoder_learning_rate=1e-4, noisy_copies=1)
 
 
 def encoder_schedule(settings: ErnieSettings, on_gpu: bool) -> EncoderSchedule:
-    schedule = PAPERS_SCHEDULE if on_gpu else CPU_SCHEDULE
-    for name in schedule._fields:
-        if getattr(settings, name) is not None:
-            schedule = schedule._replace(**{name: getattr(settings, name)})
+    schedule = PAPERS_SCHEDULE
+    for chosen in [settings] if on_gpu else [cpu_settings(SENTIMENT_RECIPE).ernie, settings]:
+        for name in schedule._fields:
+            if getattr(chosen, name) is not None:
+                schedule = schedule._replace(**{name: getattr(chosen, name)})
     return schedule
 
 

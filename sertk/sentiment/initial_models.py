@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import torch
 
+from sertk.core.cpu_config import CPU_CONFIG
 from sertk.core.devices import has_gpu
 from sertk.core.disks import scratch_directory
 from sertk.core.settings import BaselineSettings, ErnieSettings
@@ -27,16 +28,18 @@ class Plan(NamedTuple):
     front_learning_rate: float
     head_learning_rate: float
     noisy_copies: int
+    weight_decay: float = 0.01
+    anneal: bool = True
 
 
 def plan_encoder_system(
     system: str, labels: list[str], texts: Sequence[str], settings: ErnieSettings, max_tokens: int
 ) -> Plan:
-    on_gpu = has_gpu()
-    schedule = encoder_schedule(settings, on_gpu)
+    schedule = encoder_schedule(settings, has_gpu())
+    if schedule != encoder_schedule(settings, on_gpu=True):
+        log.info("no GPU, so a lighter schedule, by %s", CPU_CONFIG)
     log.info(
-        "%s: tuning %s layers at a rate of %g, for %d epochs",
-        "the paper's schedule, on a GPU" if on_gpu else "no GPU, so a lighter schedule",
+        "tuning %s layers at a rate of %g, for %d epochs",
         "all" if schedule.tuned_layers is None else f"the top {schedule.tuned_layers}",
         schedule.encoder_learning_rate,
         schedule.epochs,
@@ -53,11 +56,20 @@ def plan_encoder_system(
         layers=settings.lstm_layers,
         dropout=settings.dropout,
         max_tokens=max_tokens,
+        residual_links=settings.residual_links,
+        pooling=settings.pooling,
     )
     network = TextNetwork(front, Head(shape, len(labels)))
     model = TextModel(labels, FrontEnd(shape, schedule.tuned_layers), tokeniser, network)
     rates = schedule.encoder_learning_rate, settings.learning_rate
-    return Plan(model, schedule.epochs, *rates, schedule.noisy_copies)
+    return Plan(
+        model,
+        schedule.epochs,
+        *rates,
+        schedule.noisy_copies,
+        settings.weight_decay,
+        settings.anneal,
+    )
 
 
 def plan_baseline(

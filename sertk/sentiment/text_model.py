@@ -10,7 +10,7 @@ import torch
 
 from sertk.core.arrays import Doubles
 from sertk.core.files import read_json, write_json
-from sertk.core.model_card import read_card, write_card
+from sertk.core.model_card import FIRST_FORMAT, STATES_FORMAT, read_card, write_card
 from sertk.core.parallel import progress
 from sertk.nn.weights import choose_device, load_weights, write_weights
 from sertk.sentiment.document_logits import Windows, as_tensors, document_logits
@@ -59,7 +59,11 @@ class TextModel:
 
     def save(self, directory: Path, system: str) -> None:
         front_end = msgspec.structs.replace(self.front_end, corrects=bool(self.corrector))
-        write_card(directory, system, self.labels, front_end)
+        shape = front_end.architecture
+        is_first = shape.residual_links and shape.pooling == "mean_max"
+        write_card(
+            directory, system, self.labels, front_end, FIRST_FORMAT if is_first else STATES_FORMAT
+        )
         if self.corrector:
             write_json(directory / CHARACTERS_FILE, self.corrector.model)
         write_weights(directory / HEAD_FILE, self.network.head.state_dict())

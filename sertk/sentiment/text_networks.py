@@ -7,12 +7,13 @@ import torch
 from torch import nn
 
 from sertk.core.errors import UserError
+from sertk.core.settings import Pooling
 from sertk.nn.batching import length_mask
 from sertk.nn.products import fast_products
 from sertk.nn.recurrent import Bidirectional
 
 
-class Architecture(msgspec.Struct, frozen=True):
+class Architecture(msgspec.Struct, frozen=True, omit_defaults=True):
     front: Literal["encoder", "characters", "words"]
     head: Literal["first_token", "rnn", "bilstm"]
     inputs: int  # the front's width
@@ -20,6 +21,8 @@ class Architecture(msgspec.Struct, frozen=True):
     layers: int
     dropout: float
     max_tokens: int
+    residual_links: bool = True
+    pooling: Pooling = "mean_max"
 
 
 class Encoder(nn.Module):
@@ -130,7 +133,7 @@ class Embedding(nn.Embedding):
 class Head(nn.Module):
     def __init__(self, shape: Architecture, classes: int) -> None:
         super().__init__()
-        self.kind = shape.head
+        self.kind, self._shape = shape.head, shape
         self.dropout = nn.Dropout(shape.dropout)
         if shape.head == "first_token":
             self.layers, pooled = nn.ModuleList(), shape.inputs
@@ -140,7 +143,7 @@ class Head(nn.Module):
         else:
             widths = [shape.inputs] + [2 * shape.width] * (shape.layers - 1)
             self.layers = nn.ModuleList(Bidirectional(nn.LSTM, n, shape.width) for n in widths)
-            pooled = 4 * shape.width
+            pooled = (4 if shape.pooling == "mean_max" else 2) * shape.width
         self.output = nn.Linear(pooled, classes)
 
     def forward(self, states: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
@@ -152,13 +155,19 @@ class Head(nn.Module):
                 inputs = self.dropout(states)
                 outputs = layer(inputs)[0] if self.kind == "rnn" else layer(inputs, lengths)
                 # Residual links let four new layers learn within a few epochs.
-                states = states + outputs if depth else outputs
-            # Mean and max pooling over the real tokens.
-            real = length_mask(lengths, states.shape[1])[..., None]
-            mean = (states * real).sum(dim=1) / lengths[:, None]
-            pooled = torch.cat([mean, states.masked_fill(~real, -torch.inf).amax(dim=1)], dim=1)
+                states = states + outputs if depth and self._shape.residual_links else outputs
+            pooled = self._pool(states, lengths)
         logits: torch.Tensor = self.output(self.dropout(pooled))
         return logits
+
+    def _pool(self, states: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
+        if self._shape.pooling == "last":  # each direction's state once it has read the whole text
+            forwards, backwards = states.chunk(2, dim=2)
+            rows = torch.arange(len(states), device=states.device)
+            return torch.cat([forwards[rows, lengths - 1], backwards[:, 0]], dim=1)
+        real = length_mask(lengths, states.shape[1])[..., None]
+        mean = (states * real).sum(dim=1) / lengths[:, None]
+        return torch.cat([mean, states.masked_fill(~real, -torch.inf).amax(dim=1)], dim=1)
 
 
 class TextNetwork(nn.Module):

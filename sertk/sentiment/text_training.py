@@ -17,7 +17,6 @@ from sertk.text.error_correction import CharacterModel, Corrector
 from sertk.text.normal_form import choose_unit, simplify
 from sertk.text.sound_alikes import SoundAlikes
 
-WEIGHT_DECAY = 0.01
 MAX_GRADIENT_NORM = 1.0
 Example = tuple[Windows, int]
 
@@ -74,9 +73,9 @@ def fit(
         return validate_classes(logits.cpu(), valid_classes)
 
     rates = (network.front, plan.front_learning_rate), (network.head, plan.head_learning_rate)
-    schedule = Schedule(plan.epochs, anneal=True, max_gradient_norm=MAX_GRADIENT_NORM)
+    schedule = Schedule(plan.epochs, anneal=plan.anneal, max_gradient_norm=MAX_GRADIENT_NORM)
     task = Task(batches, lambda examples: examples, loss, validate, _divide)
-    return model, train(network, adamw(rates, WEIGHT_DECAY), task, schedule, checkpoints)
+    return model, train(network, adamw(rates, plan.weight_decay), task, schedule, checkpoints)
 
 
 def _divide(examples: list[Example], items: slice) -> tuple[list[Example], float]:

@@ -8,18 +8,20 @@ Table = dict[Gram, float]
 
 
 def witten_bell(
-    sentences: Iterable[Sequence[str]], order: int, start: str, end: str
+    sentences: Iterable[Sequence[str]], order: int, start: str, end: str, words: Iterable[str] = ()
 ) -> tuple[Table, Table]:
     """Interpolated Witten-Bell smoothing, which, unlike Kneser-Ney, suits any amount of text.
 
-    Returns each n-gram's probability, and each history's back-off weight.
+    Returns each n-gram's probability, and each history's back-off weight. `words` get a
+    probability even if no sentence has them.
     P(w | h) = (c(h, w) + T(h) P(w | shorter h)) / (c(h) + T(h)), where T(h) word types follow h.
     """
     by_order: list[Counter[Gram]] = [Counter() for _ in range(order)]
+    by_order[0].update({(word,): 0 for word in words})
     for sentence in sentences:
-        words = start, *sentence, end
+        marked = start, *sentence, end
         for size, counts in enumerate(by_order, 1):
-            counts.update(words[at : at + size] for at in range(len(words) - size + 1))
+            counts.update(marked[at : at + size] for at in range(len(marked) - size + 1))
     del by_order[0][start,]
     grams = [item for counts in by_order for item in counts.items()]
     totals: Counter[Gram] = Counter()

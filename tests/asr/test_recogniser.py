@@ -1,4 +1,5 @@
 import copy
+import gzip
 import math
 
 import pytest
@@ -7,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sertk.asr import ctc, k2_support
-from sertk.asr.arpa import arpa_lines, check_arpa
-from sertk.asr.cnn_bigru import Block, CnnBiGru, output_length
+from sertk.asr.arpa import arpa_lines, copy_arpa
+from sertk.asr.best_path import greedy
+from sertk.asr.cnn_bigru import Block, CnnBiGru
 from sertk.asr.spec_augment import spec_augment
 from sertk.asr.tokens import BLANK, Tokens
 from sertk.asr.train_tokens import learn_tokens
@@ -33,7 +35,7 @@ def test_a_block_equals_the_papers_order_of_plain_layers():
     torch.testing.assert_close(block(batch, torch.tensor([9, 9]))[0], expected.permute(0, 2, 3, 1))
 
 
-@pytest.mark.parametrize(("blocks", "gru_layers"), [(2, 0), (3, 1), (5, 2)])
+@pytest.mark.parametrize(("blocks", "gru_layers"), [(0, 1), (2, 0), (3, 1), (5, 2)])
 def test_padding_changes_nothing(blocks, gru_layers):
     torch.manual_seed(0)
     network = CnnBiGru(AsrSettings(blocks, 4, gru_layers, 8, dropout=0), 39, 6)
@@ -43,7 +45,8 @@ def test_padding_changes_nothing(blocks, gru_layers):
     network(batch, lengths), twin(batch[:, :23], lengths)
     torch.testing.assert_close(network.state_dict(), twin.state_dict())
     together, sizes = network.eval()(batch, lengths)
-    assert sizes.tolist() == list(map(output_length, lengths.tolist())) == [6, 1, 2, 6]
+    assert sizes.tolist() == [math.ceil(n / network.subsampling) for n in lengths.tolist()]
+    assert network.subsampling == (4 if blocks else 1)
     for row, length in enumerate(lengths):
         single, _ = network(batch[row, None, :length], length[None])
         torch.testing.assert_close(together[row, : sizes[row]], single[0])
@@ -58,15 +61,15 @@ def test_the_frames_needed_are_the_fewest_with_a_finite_loss(target):
 
 def test_greedy_decoding_merges_repeats_and_ignores_padding():
     log_probs = torch.eye(3)[torch.tensor([[1, 1, 0, 1, 2, 2, 1]])]
-    assert ctc.greedy(log_probs, torch.tensor([6])) == [[1, 1, 2]]
+    assert greedy(log_probs, torch.tensor([6])) == [[1, 1, 2]]
 
 
 def test_what_needs_k2_says_how_to_install_it(monkeypatch, tmp_path):
     monkeypatch.setattr(k2_support, "has_k2", lambda: False)
     with pytest.raises(UserError, match=r"needs k2.*Install the wheel"):
         ctc.choose_loss("k2")
-    with pytest.raises(UserError, match="a language model needs k2"):
-        ctc.choose_decoder(None, DecodingSettings(), tmp_path)
+    with pytest.raises(UserError, match="lattice decoding needs k2"):
+        ctc.choose_decoder(None, DecodingSettings(method="lattice"), tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -101,16 +104,49 @@ def test_masks_keep_to_their_shares(frames, time_share):
     st.text("abc", max_size=3),
 )
 def test_the_language_models_probabilities_sum_to_one(sentences, order, history):
-    arpa, words = "\n".join(arpa_lines(sentences, order)), {*"".join(sentences), "</s>"}
+    arpa, words = (
+        "\n".join(arpa_lines(sentences, order, "ad")),
+        {*"".join(sentences), *"ad", "</s>"},
+    )
     total = sum(10 ** word_log10(arpa, ("<s>", *history), word) for word in words)
     assert total == pytest.approx(1, abs=1e-4)
 
 
-def test_a_faulty_arpa_file_is_refused(tmp_path):
-    path, arpa = tmp_path / "lm.arpa", "\n".join(arpa_lines(["ab", "b"], 2))
-    path.write_text(arpa)
-    assert check_arpa(path) == ["<s>", "</s>", "a", "b"]
-    for faulty in arpa[:-30], arpa.replace("ngram 1=4", "ngram 1=5"), arpa.replace("\ta b", ""), "":
-        path.write_text(faulty)
-        with pytest.raises(UserError, match=r"lm\.arpa.*ARPA"):
-            check_arpa(path)
+ARPA = "\n".join(arpa_lines(["ab", "b"], 2))
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        ARPA.replace("\n", "\r\n"),
+        "\ufeff" + ARPA.replace("\t", "  ").replace("\n", " \n "),
+        "As CMU's toolkit writes it:\nngram 1=7\n\\1-grams:\np_1 wd_1\n\n" + ARPA,
+        ARPA.replace("a b", "a b\t-0.5"),
+    ],
+)
+def test_an_arpa_file_reads_alike_however_it_was_saved(saved, tmp_path):
+    (tmp_path / "clean").write_text(ARPA)
+    (tmp_path / "saved.gz").write_bytes(gzip.compress(saved.encode()))
+    assert copy_arpa(tmp_path / "clean", tmp_path / "1") == ["<s>", "</s>", "a", "b"]
+    copy_arpa(tmp_path / "saved.gz", tmp_path / "2")
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "faulty",
+    [
+        "",
+        ARPA[:-30],
+        ARPA.replace("ngram 1=4", "ngram 1=5"),
+        ARPA.replace("\ta b", ""),
+        ARPA.replace("</s>", "c"),
+        ARPA.replace("<s>", "c"),
+        ARPA.replace("a\t", "#0\t"),
+        ARPA.replace("a\t", "a\tx"),
+        ARPA.replace("\\2-", "\\3-"),
+    ],
+)
+def test_a_faulty_arpa_file_is_refused(faulty, tmp_path):
+    (tmp_path / "lm.arpa").write_text(faulty)
+    with pytest.raises(UserError, match=r"lm\.arpa.*ARPA"):
+        copy_arpa(tmp_path / "lm.arpa", tmp_path / "copy")

@@ -227,6 +227,47 @@ def test_common_voice_reads_each_locale_and_sentences_that_open_a_quote(prepare,
     assert len(read_tsv(tmp_path / "out/excluded.tsv")) == 2
 
 
+def test_common_voice_keeps_its_makers_parts_or_trains_on_all_that_is_not_tested(prepare, tmp_path):
+    rows = {"a": "ann\tOne", "b": "bo\tTwo", "c": "cy\tThree", "d": "di\tFour"}
+    rows |= {"e": "cy\tFive", "f": "ann\tThree"}
+    write_clips(tmp_path / "in/en", [f"clips/{name}.wav" for name in rows])
+    for table, names in {"train": "a", "dev": "b", "test": "c", "validated": rows}.items():
+        lines = "".join(f"{name}.wav\t{rows[name]}\n" for name in names)
+        (tmp_path / f"in/en/{table}.tsv").write_text(f"path\tclient_id\tsentence\n{lines}")
+
+    def splits(**settings):
+        return {name: u.split for name, u in prepare("common_voice", **settings).items()}
+
+    assert splits() == {"a": "train", "b": "valid", "c": "test"}
+    assert splits(variant="validated") == {"a": "train", "b": "train", "c": "test", "d": "train"}
+    assert [row["item"] for row in read_tsv(tmp_path / "out/excluded.tsv")] == ["e.wav", "f.wav"]
+
+
+def test_librispeech_takes_its_parts_from_the_subsets_names(prepare, tmp_path):
+    for subset, speaker in ("train-clean-5", 19), ("dev-other", 20), ("Test-Clean", 21):
+        chapter = tmp_path / f"in/LibriSpeech/{subset}/{speaker}/7"
+        write_clips(chapter, [f"{speaker}-7-0000.wav"])
+        lines = f"{speaker}-7-0000 IT'S {speaker}\n{speaker}-7-0001 GONE\n"
+        (chapter / f"{speaker}-7.trans.txt").write_text(lines)
+    assert [(u.speaker, u.split, u.text) for u in prepare("librispeech").values()] == [
+        ("19", "train", "IT'S 19"),
+        ("20", "valid", "IT'S 20"),
+        ("21", "test", "IT'S 21"),
+    ]
+    assert len(read_tsv(tmp_path / "out/excluded.tsv")) == 3
+
+
+def test_secap_labels_the_clips_whose_captions_name_one_emotion(prepare, tmp_path):
+    captions = {"a": "很生气", "b": "不开心", "c": "先开心后伤心", "d": "语气欢快"}
+    root = tmp_path / "in/dataset"
+    write_clips(root, [f"wav/{name}.wav" for name in captions])
+    (root / "fid2captions.json").write_text(json.dumps(captions))
+    (root / "text.txt").write_text("a 走开\nd 来吧\n", "utf-8")
+    found = {name: (u.label, u.text) for name, u in prepare("secap").items()}
+    assert found == {"a": ("angry", "走开"), "d": ("happy", "来吧")}
+    assert "derived from the captions" in read_json(tmp_path / "out/corpus.json")["caveats"][0]
+
+
 def test_harper_cuts_each_side_by_its_offsets(prepare, tmp_path):
     root = tmp_path / "in/data"
     write_clips(root, ["audio/agent/c.wav", "audio/caller/c.wav"])

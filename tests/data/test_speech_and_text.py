@@ -86,6 +86,20 @@ def test_casia_in_its_several_layouts(tmp_path):
     assert found == [("ann-fearful-201", "ann"), ("bo-happy-201", "bo"), ("cy-neutral-202", "cy")]
 
 
+def test_casias_words_come_from_beside_a_clip_or_from_the_nearest_list(tmp_path):
+    root = tmp_path / "in"
+    names = [f"ann/{emotion}/{n}.wav" for emotion in ("sad", "happy") for n in (201, 301, 302)]
+    write_clips(root, names)
+    (root / "Text.txt").write_bytes("句子\r\n\r\n201、我们走吧\r\n301\t都一样\r\n".encode("gbk"))
+    (root / "ann/sad/text").write_bytes("301 真难过".encode("gbk"))
+    (root / "ann/happy/302.lab").write_bytes("太好了\n".encode("gbk"))
+    paths = "casia", root, tmp_path / "out"
+    assert "--encoding" in sertk("prepare-corpus", *paths, fails=True).stderr
+    sertk("prepare-corpus", "--set", "corpus.encoding=gbk", *paths)
+    texts = [u.text for u in read_utterances(tmp_path / "out")]
+    assert texts == ["我们走吧", "都一样", "太好了", "我们走吧", "真难过", ""]
+
+
 def prepare_text(name, directory, tmp_path):
     sertk("prepare-text", "--corpus-dir", directory, name, tmp_path / "text")
     parts = {part: zip(*read_texts(tmp_path / "text", part)) for part in PARTS}

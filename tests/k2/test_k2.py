@@ -1,20 +1,19 @@
 """Needs k2: `make test-k2` builds an environment, or run `pytest tests/k2` in one of yours."""
 
-import itertools
-import math
-
 import numpy as np
 import pytest
 import torch
 
 from sertk.asr import ctc
 from sertk.asr.arpa import arpa_lines
+from sertk.asr.beam_search import BeamSearch
+from sertk.asr.best_path import greedy
 from sertk.asr.k2_graphs import LatticeDecoder, k2_loss
 from sertk.asr.tokens import Tokens
 from sertk.asr.train_tokens import learn_tokens
 from sertk.core.settings import DecodingSettings, TokenSettings
 from sertk.nn.weights import choose_device
-from tests.support import ROOT, config, read_json, run, sentence_log10
+from tests.support import ROOT, brute_force_decode, config, read_json, run
 
 
 @pytest.mark.parametrize(("seed", "vocabulary"), [(0, 3), (1, 6), (2, 40), (3, 4335)])
@@ -53,7 +52,7 @@ def test_with_no_model_a_lattices_best_path_is_the_greedy_one(tokens):
     decoded = LatticeDecoder(tokens, DecodingSettings(), None)(
         log_probs.to(choose_device()), lengths
     )
-    assert decoded == ctc.greedy(log_probs, lengths)
+    assert decoded == greedy(log_probs, lengths)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -65,16 +64,23 @@ def test_with_a_model_the_best_path_is_the_one_that_brute_force_finds(seed, toke
         (tmp_path / "lm.arpa").read_text("utf-8"),
     )
 
-    def candidates(path):
-        """The modified topology lets a token that is held for n frames count 1 to n times."""
-        runs = [(token, len(list(run))) for token, run in itertools.groupby(path) if token]
-        acoustic = sum(log_probs[0, t, token].item() for t, token in enumerate(path))
-        for counts in itertools.product(*(range(1, length + 1) for _, length in runs)):
-            words = [token for (token, _), count in zip(runs, counts) for _ in range(count)]
-            yield acoustic + 0.8 * math.log(10) * sentence_log10(arpa, tokens.decode(words)), words
-
-    _, best = max(c for path in itertools.product(range(4), repeat=5) for c in candidates(path))
+    best = brute_force_decode(log_probs[0], tokens, arpa, 0.8)
     assert decode(log_probs, torch.tensor([5])) == [best]
+
+
+@pytest.mark.parametrize("order", [1, 2, 3])
+@pytest.mark.parametrize("seed", range(4))
+def test_k2_and_beam_search_agree(seed, order, tokens, tmp_path):
+    """On words of several tokens, some of which begin others."""
+    random = np.random.default_rng(seed)
+    words = ["天", "气", "田", "天气", "天气田", "田天", "气气"]
+    sentences = [random.choice(words, random.integers(1, 6)).tolist() for _ in range(40)]
+    (tmp_path / "lm.arpa").write_text("\n".join(arpa_lines(sentences, order)) + "\n", "utf-8")
+    options = tokens, DecodingSettings(lm_weight=0.8, beam=30), tmp_path / "lm.arpa"
+    torch.manual_seed(seed)
+    log_probs = (3 * torch.randn(6, 25, 4)).log_softmax(2).to(choose_device())
+    lengths = torch.tensor([25, 1, 9, 2, 17, 25])
+    assert LatticeDecoder(*options)(log_probs, lengths) == BeamSearch(*options)(log_probs, lengths)
 
 
 def test_a_model_of_whole_words_settles_a_sound_alike(tokens, tmp_path, caplog):
@@ -82,7 +88,7 @@ def test_a_model_of_whole_words_settles_a_sound_alike(tokens, tmp_path, caplog):
     probs = torch.full((1, 2, 4), 1e-9)
     probs[0, 0, wrong], probs[0, 0, right], probs[0, 1, air] = 0.6, 0.4, 1
     decode = decoder(tokens, tmp_path, [["天气"], ["晴天", "田"]])
-    assert ctc.greedy(probs.log(), torch.tensor([2])) == [[wrong, air]]
+    assert greedy(probs.log(), torch.tensor([2])) == [[wrong, air]]
     assert decode(probs.log(), torch.tensor([2])) == [[right, air]]
     assert decode(probs.log()[:, 1:], torch.tensor([1])) == [[air]]
     assert "decoding without it" in caplog.text

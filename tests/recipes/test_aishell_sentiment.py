@@ -1,5 +1,6 @@
 """Drives the speech-to-sentiment recipe on generated speech and text."""
 
+import json
 import os
 import re
 import shutil
@@ -12,6 +13,8 @@ import pytest
 
 from sertk.asr import decoding_shards
 from sertk.asr.k2_support import has_k2
+from sertk.core.tables import read_keyed_lines
+from sertk.data.manifests import read_utterances
 from sertk.data.synthesis import write_emotion_corpus, write_wav
 from tests.support import ENVIRONMENT, ROOT, SERTK, config, read_json, read_tsv, run, sertk
 
@@ -43,6 +46,51 @@ def test_the_demo_recognises_classifies_and_reports(demo):
     figures = {path.stem for path in (exp / "figures").iterdir()}
     assert figures >= {"asr_training", "text_training", "robustness", "ernie_bilstm_confusion"}
     assert "The most confident mistakes" in (exp / "report.html").read_text("utf-8")
+
+
+def test_the_cascade_is_measured_beside_the_transcripts_and_a_cpus_config_is_named(demo):
+    _, exp, _ = demo
+    reference, recognised = read_json(exp / "cascade/ernie_bilstm/curve/curve.json")
+    assert (reference["recogniser"], reference["error_rate"]) == ("the transcripts", 0)
+    assert recognised["accuracy"] == read_json(exp / "cascade/metrics.json")["wa"]
+    counted = sertk("compute-wer", exp.parent / "data/eval_sample/text", exp / "cascade/text/text")
+    assert f"%WER {recognised['error_rate']:.2f} " in counted.stdout
+    results = (exp / "results.txt").read_text("utf-8")
+    assert "Accuracy by real recognition errors" in results
+    assert "ernie_bilstm was trained as in conf/cpu.yaml: ernie.tuned_layers=2," in results
+
+
+def test_a_recogniser_on_an_encoder_with_a_language_model_and_in_the_cascade(demo, tmp_path):
+    command, exp, _ = demo
+    work = shutil.copytree(exp.parent, tmp_path / "work")
+    other = shutil.copytree(exp / "asr/model", tmp_path / "it's mine/model")
+    options = "--systems", "asr,asr_encoder,cascade", "--more-asr", "it's mine/model"
+    options += "--set", "decoding.lm_order=3", "--work-dir", work
+    run(*command, *options, env=OFFLINE, cwd=tmp_path)
+    exp = work / "exp"
+    assert "up to date" in (exp / "log/train_asr.log").read_text()
+    assert "with data/lm/lm.arpa" in (exp / "log/decode_asr_encoder.1.log").read_text()
+    assert read_json(exp / "asr_encoder/metrics.json")["error_rate"] < 30
+    assert read_json(exp / "asr_encoder/model/model.json")["format_version"] == 3
+    curve = read_json(exp / "cascade/word2vec_bilstm/curve/curve.json")
+    names = {"the transcripts", "asr", "asr_encoder", other.parent.name}
+    assert {point["recogniser"] for point in curve} == names
+    assert re.search(r"\nasr_encoder +demo +characters", (exp / "results.txt").read_text("utf-8"))
+
+    # The model alone, from audio, gives the words that were decoded from the dumped states.
+    model = shutil.copytree(exp / "asr_encoder/model_lm", tmp_path / "deployed")
+    decoded = read_keyed_lines(exp / "asr_encoder/decode/test.txt")
+    clips = [u for u in read_utterances(work / "data/speech") if u.id in decoded][:6]
+    shutil.move(work / "data/pretrained", tmp_path / "gone")
+    printed = sertk(
+        "transcribe", "--model", model, "--whole", "--format", "jsonl", *(u.path for u in clips)
+    )
+    answers = list(map(json.loads, printed.stdout.splitlines()))
+    assert [answer["text"] for answer in answers] == [decoded[u.id] for u in clips]
+    assert all("".join(word["text"] for word in a["words"]) == a["text"] for a in answers)
+
+    data = (work / "data" / name for name in ("asr_mfcc", "splits", "states_cmvn", "tokens"))
+    assert "other features" in sertk("train-asr", *data, tmp_path / "x", fails=True).stderr
 
 
 def test_the_report_holds_the_corpus_only_on_request(demo):

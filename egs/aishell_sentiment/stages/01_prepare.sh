@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2046,SC2086,SC2154
 # Checks every recording, and writes the transcripts that train, validate and test.
-begin_stage asr || return 0
+begin_stage $asr_systems || return 0
 
 if [[ -z $corpus_dir ]]; then
   corpus_dir=downloads/$corpus

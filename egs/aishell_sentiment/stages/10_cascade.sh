@@ -15,19 +15,49 @@ $cmd --mem 4G --threaded --quote --echo exp/log/prepare_eval.log \
 # As many positive as negative utterances: 800 of each in the paper.
 sertk sample-clips --config exp/config.yaml data/eval data/eval_sample
 
-# Their words, from your file or from the recogniser. With run.sh --asr, which sets
+sertk shard-clips data/eval_sample/clips.json data/eval_shards
+shards=$(sertk count-shards data/eval_shards)
+
+transcribe() { # LOG OUT MODEL [OPTION...]: MODEL's words for the sample go to OUT/text
+  $cmd --mem 8G --gpu 1 --quote JOB=1:$shards exp/log/$1.JOB.log \
+    sertk transcribe-clips --config exp/config.yaml --lm data/lm "${@:4}" \
+    $3 data/eval_shards/JOB.json $2/words_shards/JOB
+  sertk merge-transcripts $(seq -f $2/words_shards/%g $shards) $2/words
+  sertk attach-words data/eval_sample $2/words/text $2/text
+}
+
+short_name() { # a report names no private path: work/exp/asr/model is asr
+  local name=${1%/}
+  name=${name%/model}
+  printf %s "${name##*/}"
+}
+
+# The cascade's words, from your file or from a recogniser. With run.sh --asr, which sets
 # cascade.recogniser, transcribe-clips uses that model and reads neither exp/asr/model nor data/lm.
+own=asr
+wants asr || ! wants asr_encoder || own=asr_encoder
 if [[ -n $eval_text ]]; then
   sertk attach-words --encoding "${encoding:-utf-8}" data/eval_sample "$eval_text" exp/cascade/text
 else
-  sertk shard-clips data/eval_sample/clips.json data/eval_shards
-  shards=$(sertk count-shards data/eval_shards)
-  $cmd --mem 8G --gpu 1 JOB=1:$shards exp/log/transcribe_clips.JOB.log \
-    sertk transcribe-clips --config exp/config.yaml --lm data/lm \
-    exp/asr/model data/eval_shards/JOB.json exp/cascade/words_shards/JOB
-  sertk merge-transcripts $(seq -f exp/cascade/words_shards/%g $shards) exp/cascade/words
-  sertk attach-words data/eval_sample exp/cascade/words/text exp/cascade/text
+  transcribe transcribe_clips exp/cascade exp/$own/model
 fi
+name=${eval_text:-${asr:-$own}}
+curve=(--words "$(short_name "$name")" exp/cascade/text)
+
+# Further recognisers, of other strengths, each give a point of the curve below.
+for system in $asr_systems; do
+  if wants $system && [[ $system != "$name" ]]; then
+    transcribe transcribe_$system exp/cascade/more/$system exp/$system/model --set cascade.recogniser=
+    curve+=(--words $system exp/cascade/more/$system/text)
+  fi
+done
+count=0
+for model in ${more_recognisers[@]+"${more_recognisers[@]}"}; do
+  count=$((count + 1))
+  [[ $model == /* || ! -d $caller_dir/$model ]] || model=$caller_dir/$model
+  transcribe transcribe_more$count exp/cascade/more/$count - --set "cascade.recogniser=$model"
+  curve+=(--words "$(short_name "$model")" exp/cascade/more/$count/text)
+done
 
 for system in $cascade_systems; do
   out=exp/cascade/$system
@@ -35,6 +65,11 @@ for system in $cascade_systems; do
     sertk predict-text --cache exp/cache exp/$system/model exp/cascade/text $out/test
   sertk merge-predictions exp/cascade/text $out/test/predictions.tsv $out/predictions.tsv
   sertk score-predictions exp/cascade/text $out/predictions.tsv $out/metrics.json >$out/scores.txt
+
+  # Accuracy against the recognisers' error rates, from the clips' own transcripts on.
+  $cmd --mem 8G --gpu 1 --threaded --quote exp/log/measure_cascade_$system.log \
+    sertk measure-cascade --cache exp/cache "${curve[@]}" \
+    exp/$system/model data/eval_sample $out/curve
 done
 
 # The paper's own classifier stands for the cascade.

@@ -1,12 +1,15 @@
 """The CASIA Chinese emotion corpus, whose copies differ in nesting and in spelling."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from sertk.core.errors import UserError
+from sertk.core.files import read_text
 from sertk.core.settings import CorpusSettings
 from sertk.data.corpus import Corpus, Excluded, Finding, Utterance
-from sertk.data.find_files import audio_files
+from sertk.data.find_files import audio_files, visible_files
 
 SPELLINGS = {
     "angry": ("anger", "生气", "愤怒"),
@@ -17,10 +20,12 @@ SPELLINGS = {
     "surprised": ("surprise", "惊讶"),
 }
 EMOTIONS = {word: emotion for emotion, words in SPELLINGS.items() for word in (emotion, *words)}
+SENTENCE_LISTS = "text", "text.txt", "transcript.txt", "transcripts.txt", "文本.txt"
+NUMBERED = re.compile(r"^[^\S\n]*(\d+)(?:\.wav)?[ \t.,:、，：　]*(.*)", re.MULTILINE)
 
 
-def read(directory: Path, _: CorpusSettings) -> Iterator[Finding]:
-    kept = set()
+def read(directory: Path, settings: CorpusSettings) -> Iterator[Finding]:
+    kept, transcripts = set(), _Transcripts(directory, settings.encoding)
     for path in audio_files(directory):
         described = _describe(path)
         if described is None:
@@ -29,9 +34,31 @@ def read(directory: Path, _: CorpusSettings) -> Iterator[Finding]:
             yield Excluded(str(path), "another copy of a take")
         else:
             kept.add(described.id)
-            yield described
+            yield replace(described, text=transcripts.of(path))
     if not kept:
         raise UserError(f"{directory}: holds no recordings such as SPEAKER/angry/201.wav")
+
+
+class _Transcripts:
+    """A clip's words lie beside it, as 201.txt, or in the nearest list of numbered sentences."""
+
+    def __init__(self, directory: Path, encoding: str) -> None:
+        self._encoding = encoding
+        self._beside: dict[Path, Path] = {}
+        self._lists: dict[Path, dict[int, str]] = {}
+        for path in visible_files(directory):
+            if path.name.lower() in SENTENCE_LISTS:
+                lines = NUMBERED.findall(read_text(path, encoding))
+                self._lists[path.parent] = {int(number): text.strip() for number, text in lines}
+            elif path.suffix.lower() in (".txt", ".lab"):
+                self._beside[path.with_suffix("")] = path
+
+    def of(self, clip: Path) -> str:
+        if file := self._beside.get(clip.with_suffix("")):
+            return " ".join(read_text(file, self._encoding).split())
+        number = int(clip.stem.partition("-")[0])
+        lists = (self._lists.get(folder, {}) for folder in clip.parents)
+        return next((sentences[number] for sentences in lists if number in sentences), "")
 
 
 def _describe(path: Path) -> Utterance | None:
