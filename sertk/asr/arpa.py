@@ -34,12 +34,12 @@ def arpa_lines(
     yield "\n\\end\\"
 
 
-def copy_arpa(path: Path, copy: Path) -> list[str]:
-    """Checks a file, writes it in plain form, and returns its words.
+def copy_arpa(path: Path, copy: Path) -> dict[str, float]:
+    """Checks a file, writes it in plain form, and returns its words' log10 probabilities.
 
     Kaldi's reader aborts the process on a fault, and misreads other line ends in silence.
     """
-    words = []
+    words = {}
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with (
@@ -49,7 +49,7 @@ def copy_arpa(path: Path, copy: Path) -> list[str]:
             for size, fields in _checked_lines(file, path):
                 plain.write("\t".join(fields) + "\n")
                 if size == 1:
-                    words.append(fields[1])
+                    words[fields[1]] = float(fields[0])
     except UnicodeError:
         raise UserError(f"{path}: not UTF-8 text; unpack or convert it first") from None
     except (gzip.BadGzipFile, EOFError, zlib.error):
@@ -95,7 +95,7 @@ def _checked_lines(file: Iterable[str], path: Path) -> Iterator[tuple[int, list[
     )
 
 
-def _checked_words(words: list[str], path: Path) -> list[str]:
+def _checked_words(words: dict[str, float], path: Path) -> dict[str, float]:
     for mark in SENTENCE_MARKS:
         if mark not in words:
             raise UserError(f"{path}: an ARPA file with no {mark}, which every sentence needs")

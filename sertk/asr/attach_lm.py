@@ -3,6 +3,8 @@
 import shutil
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from sertk.asr.train_lm import ARPA_FILE, find_arpa
 from sertk.core.errors import UserError
 from sertk.core.files import read_json, share_tree, write_json
@@ -22,8 +24,7 @@ def attach_lm(model: Path, language_model: Path, output: Path, settings: Decodin
         share_tree(model, partial, leaving_out=[RECORD_NAME, ARPA_FILE, DECODING_FILE])
         shutil.copyfile(arpa, partial / ARPA_FILE)
         # Every install has beam search, and it gives the words' times.
-        stored = {"method": "beam", "lm_weight": settings.lm_weight, "beam": settings.beam}
-        write_json(partial / DECODING_FILE, stored)
+        write_json(partial / DECODING_FILE, replace(settings, method="beam", arpa=""))
 
     build(output, make, inputs=[model, language_model], settings=settings)
 

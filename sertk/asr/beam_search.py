@@ -21,7 +21,11 @@ MAX_ACTIVE = 7000
 class BeamSearch:
     def __init__(self, tokens: Tokens, settings: DecodingSettings, arpa: Path) -> None:
         self._size, self._acoustic_scale = len(tokens), 1 / settings.lm_weight
-        self._graph = compile_hlg(read_lang(arpa, tokens), len(tokens))
+        lang = read_lang(arpa, tokens)
+        self._graph, self._blank_penalty = (
+            compile_hlg(lang, len(tokens)),
+            lang.blank_penalty(settings),
+        )
         beam = settings.beam * self._acoustic_scale
         self._options = kaldi_decoder.FasterDecoderOptions(beam=beam, max_active=MAX_ACTIVE)
 
@@ -30,6 +34,7 @@ class BeamSearch:
 
     def best_paths(self, log_probs: torch.Tensor, lengths: torch.Tensor) -> list[list[Run]]:
         scores = (log_probs * self._acoustic_scale).cpu().numpy()
+        scores[..., BLANK] -= self._blank_penalty * self._acoustic_scale
         return [self._best_path(rows[:length]) for rows, length in zip(scores, lengths.tolist())]
 
     def _best_path(self, scores: Floats) -> list[Run]:

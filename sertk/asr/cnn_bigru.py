@@ -8,6 +8,7 @@ import math
 import torch
 from torch import nn
 
+from sertk.asr.tokens import BLANK
 from sertk.core.settings import AsrSettings
 from sertk.nn.batching import length_mask
 from sertk.nn.products import linear
@@ -75,6 +76,8 @@ class CnnBiGru(nn.Module):
         self.grus = nn.ModuleList(Bidirectional(nn.GRU, n, settings.gru_width) for n in widths[:-1])
         self.dropout = nn.Dropout(settings.dropout)
         self.output = nn.Linear(widths[-1], outputs)
+        # Most frames are blank, and among thousands of tokens that would take an epoch to learn.
+        self.output.bias.data[BLANK] = math.log(outputs)
 
     def forward(
         self, features: torch.Tensor, lengths: torch.Tensor

@@ -1,6 +1,7 @@
 """Trains the recogniser on features that stream from disk."""
 
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -30,6 +31,8 @@ log = logging.getLogger(__name__)
 MAX_GRADIENT_NORM = 5.0
 # Unless it is set, the batch grows with the corpus, so that a small one still gets enough steps.
 STEPS_PER_EPOCH, MIN_BATCH_SECONDS, MAX_BATCH_SECONDS = 80, 10, 200
+# Unless the epochs are set, a small corpus likewise gets more of them.
+MIN_EPOCHS, MAX_EPOCHS, MIN_STEPS = 8, 100, 2000
 
 
 class Speech(NamedTuple):
@@ -90,6 +93,8 @@ def training_task(
         return matrices, [tokens.encode(speech.texts[row]) for row in plan.rows]
 
     def augment(matrix: Floats) -> Floats:
+        if not (settings.time_mask_share or settings.feature_mask_share):
+            return matrix
         normalised = (torch.from_numpy(matrix) - mean) / deviation
         masked = spec_augment(normalised, settings.time_mask_share, settings.feature_mask_share)
         return (masked * deviation + mean).numpy()
@@ -132,5 +137,8 @@ def fit(
     checkpoints: Path | None,
 ) -> list[Epoch]:
     optimiser = adamw([(network, settings.learning_rate)], settings.weight_decay)
-    schedule = Schedule(settings.epochs, anneal=True, max_gradient_norm=MAX_GRADIENT_NORM)
+    fitting = np.clip(math.ceil(MIN_STEPS / len(task.batches(1))), MIN_EPOCHS, MAX_EPOCHS)
+    schedule = Schedule(
+        settings.epochs or int(fitting), anneal=True, max_gradient_norm=MAX_GRADIENT_NORM
+    )
     return train(network, optimiser, task, schedule, checkpoints)

@@ -46,14 +46,17 @@ class LatticeDecoder:
         topology = k2.ctc_topo(len(tokens) - 1, modified=True)
         topology.scores -= TOKEN_PENALTY * (topology.aux_labels > 0)
         self._topology = k2.create_fsa_vec([k2.arc_sort(topology)])
-        self._language = None
+        self._language, self._blank_penalty = None, 0.0
         if arpa:
-            self._language = _language_graphs(read_lang(arpa, tokens), settings.lm_weight)
+            lang = read_lang(arpa, tokens)
+            self._language = _language_graphs(lang, settings.lm_weight)
+            self._blank_penalty = lang.blank_penalty(settings)
 
     def __call__(self, log_probs: torch.Tensor, lengths: torch.Tensor) -> list[list[int]]:
         kept = min(self._settings.tokens_per_frame, log_probs.shape[2])
         lowest = log_probs.topk(kept, dim=2).values[..., -1:]
         pruned = log_probs.masked_fill(log_probs < lowest, -torch.inf)
+        pruned[..., BLANK] -= self._blank_penalty
         self._topology = self._topology.to(pruned.device)
         return [self._decode(row[None], length[None]) for row, length in zip(pruned, lengths)]
 

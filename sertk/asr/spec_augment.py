@@ -14,8 +14,6 @@ def spec_augment(features: torch.Tensor, time_share: float, feature_share: float
 
     The shares are the most that the masks on each axis can cover.
     """
-    if not time_share and not feature_share:
-        return features
     frames, columns = features.shape
     time_masks = 1 + frames // FRAMES_PER_TIME_MASK
     # lhotse draws a width below its size, so a size of 1 masks nothing. It takes as many time masks

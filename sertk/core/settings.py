@@ -144,7 +144,7 @@ class AsrSettings(Section, frozen=True):
 
 
 class AsrTrainingSettings(Section, frozen=True):
-    epochs: Iterations = 30
+    epochs: Iterations | None = 30
     learning_rate: Positive = 0.001
     weight_decay: Fraction = 0.01
     batch_seconds: Positive | None = None
@@ -164,6 +164,7 @@ class DecodingSettings(Section, frozen=True):
     lm_order: Annotated[int, Meta(ge=0, le=6)] = 0
     arpa: str = ""
     lm_weight: Positive = 0.4
+    blank_penalty: Annotated[float, Meta(ge=0, le=100)] | None = None
     beam: Positive = 12.0
     tokens_per_frame: Width = 10
 
@@ -233,8 +234,15 @@ class Settings(Section, frozen=True):
     asr: AsrSettings = AsrSettings()
     asr_training: AsrTrainingSettings = AsrTrainingSettings()
     asr_encoder: EncoderSettings = EncoderSettings("openai/whisper-small")
-    asr_head: AsrSettings = AsrSettings(blocks=0, gru_width=256)
-    asr_head_training: AsrTrainingSettings = AsrTrainingSettings(epochs=15, speeds=())
+    asr_head: AsrSettings = AsrSettings(blocks=0, gru_width=128, dropout=0.1)
+    asr_head_training: AsrTrainingSettings = AsrTrainingSettings(
+        epochs=None,
+        learning_rate=0.002,
+        batch_seconds=40,
+        speeds=(),
+        time_mask_share=0,
+        feature_mask_share=0,
+    )
     decoding: DecodingSettings = DecodingSettings()
     text: TextSettings = TextSettings()
     ernie: ErnieSettings = ErnieSettings()

@@ -153,4 +153,4 @@ def _cascade_table(curves: Mapping[str, list[CascadePoint]]) -> Table:
     for points in zip(*curves.values()):
         accuracies = (f"{point.accuracy:.2f}" for point in points)
         rows.append([points[0].recogniser, f"{points[0].error_rate:.2f}", *accuracies])
-    return Table("Accuracy by real recognition errors", rows)
+    return Table("Accuracy by recogniser", rows)

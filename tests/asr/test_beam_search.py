@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 import torch
 
@@ -39,7 +41,9 @@ def spoken(tokens, *frames):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_the_best_path_is_the_one_that_brute_force_finds(seed, tokens, search, tmp_path):
-    decode = search(tokens, ["天气", "天气", "田", "天天气"], lm_weight=0.8, beam=50)
+    decode = search(
+        tokens, ["天气", "天气", "田", "天天气"], lm_weight=0.8, beam=50, blank_penalty=0
+    )
     torch.manual_seed(seed)
     log_probs = (2 * torch.randn(1, 7, 4)).log_softmax(2)
     arpa = (tmp_path / "lm.arpa").read_text("utf-8")
@@ -61,6 +65,13 @@ def test_a_model_of_whole_words_settles_a_sound_alike(tokens, search):
     assert decode.best_paths(*speech) == [
         [Run(tokens.number("天"), 0, 1), Run(tokens.number("气"), 1, 3)]
     ]
+
+
+def test_the_models_cost_deletes_no_token_unless_the_blank_goes_free(tokens, search):
+    speech = spoken(tokens, {"天": 0.6, "<unk>": 0.4}, {"气": 0.6, "<unk>": 0.4})
+    sentences = ["".join(sentence) for sentence in itertools.product("天气田", repeat=6)]
+    assert tokens.decode(search(tokens, sentences, lm_weight=0.4)(*speech)[0]) == "天气"
+    assert search(tokens, sentences, lm_weight=0.4, blank_penalty=0)(*speech) != greedy(*speech)
 
 
 def test_words_in_capitals_and_words_that_begin_others(search, tmp_path):

@@ -127,7 +127,7 @@ ARPA = "\n".join(arpa_lines(["ab", "b"], 2))
 def test_an_arpa_file_reads_alike_however_it_was_saved(saved, tmp_path):
     (tmp_path / "clean").write_text(ARPA)
     (tmp_path / "saved.gz").write_bytes(gzip.compress(saved.encode()))
-    assert copy_arpa(tmp_path / "clean", tmp_path / "1") == ["<s>", "</s>", "a", "b"]
+    assert list(copy_arpa(tmp_path / "clean", tmp_path / "1")) == ["<s>", "</s>", "a", "b"]
     copy_arpa(tmp_path / "saved.gz", tmp_path / "2")
     assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()
 

@@ -57,7 +57,9 @@ def test_with_no_model_a_lattices_best_path_is_the_greedy_one(tokens):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_with_a_model_the_best_path_is_the_one_that_brute_force_finds(seed, tokens, tmp_path):
-    decode = decoder(tokens, tmp_path, ["天气", "天气", "田", "天天气"], lm_weight=0.8, beam=50)
+    decode = decoder(
+        tokens, tmp_path, ["天气", "天气", "田", "天天气"], lm_weight=0.8, beam=50, blank_penalty=0
+    )
     torch.manual_seed(seed)
     log_probs, arpa = (
         (2 * torch.randn(1, 5, 4)).log_softmax(2),

@@ -10,12 +10,15 @@ import time
 
 import numpy as np
 import pytest
+import torch
+import transformers
 
 from sertk.asr import decoding_shards
 from sertk.asr.k2_support import has_k2
 from sertk.core.tables import read_keyed_lines
 from sertk.data.manifests import read_utterances
 from sertk.data.synthesis import write_emotion_corpus, write_wav
+from sertk.encoders.whisper_export import tiny_shape
 from tests.support import ENVIRONMENT, ROOT, SERTK, config, read_json, read_tsv, run, sertk
 
 RUN = ROOT / "egs/aishell_sentiment/run.sh"
@@ -56,8 +59,16 @@ def test_the_cascade_is_measured_beside_the_transcripts_and_a_cpus_config_is_nam
     counted = sertk("compute-wer", exp.parent / "data/eval_sample/text", exp / "cascade/text/text")
     assert f"%WER {recognised['error_rate']:.2f} " in counted.stdout
     results = (exp / "results.txt").read_text("utf-8")
-    assert "Accuracy by real recognition errors" in results
+    assert "Accuracy by recogniser" in results
     assert "ernie_bilstm was trained as in conf/cpu.yaml: ernie.tuned_layers=2," in results
+
+
+def save_sensitive_whisper(directory):
+    """Its random weights are large enough that the sound outweighs the positions."""
+    shape = tiny_shape()
+    shape.init_std = 0.2
+    torch.manual_seed(0)
+    transformers.WhisperModel(shape).save_pretrained(directory)
 
 
 def test_a_recogniser_on_an_encoder_with_a_language_model_and_in_the_cascade(demo, tmp_path):
@@ -65,7 +76,15 @@ def test_a_recogniser_on_an_encoder_with_a_language_model_and_in_the_cascade(dem
     work = shutil.copytree(exp.parent, tmp_path / "work")
     other = shutil.copytree(exp / "asr/model", tmp_path / "it's mine/model")
     options = "--systems", "asr,asr_encoder,cascade", "--more-asr", "it's mine/model"
-    options += "--set", "decoding.lm_order=3", "--work-dir", work
+    options += (
+        "--set",
+        "decoding.lm_order=3",
+        "--set",
+        "asr_encoder.name=whisper",
+        "--work-dir",
+        work,
+    )
+    save_sensitive_whisper(tmp_path / "whisper")
     run(*command, *options, env=OFFLINE, cwd=tmp_path)
     exp = work / "exp"
     assert "up to date" in (exp / "log/train_asr.log").read_text()

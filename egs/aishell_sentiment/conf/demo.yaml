@@ -16,7 +16,6 @@ asr_head:
   gru_width: 48
   dropout: 0
 asr_head_training:
-  epochs: 16
+  epochs: 10
   learning_rate: 0.01
-  time_mask_share: 0
-  feature_mask_share: 0
+  batch_seconds: 10
