@@ -25,7 +25,7 @@ CLIP = safetensors.numpy.load_file(MODELS / "clip.safetensors")["samples"] / np.
 TEXT = "这书很好这车太差"
 # On some processors these multiply in bfloat16, or round 8-bit products another way.
 ROUGH = "adapted", "encoder", "large_encoder", "ernie", "ernie_bilstm"
-ROUGH += "everyday", "adapted_everyday", "polarity_head"
+ROUGH += "everyday", "adapted_everyday", "polarity_head", "plain_ernie_bilstm"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -37,9 +37,9 @@ def _own_cache(tmp_path_factory):
 
 
 def answer(directory):
-    if directory.name == "asr":
+    if directory.name.startswith("asr"):
         return load_recogniser(directory, DecodingSettings()).transcribe([CLIP])[0]
-    if directory.name in (*TEXT_SYSTEMS, POLARITY_HEAD):
+    if directory.name in (*TEXT_SYSTEMS, POLARITY_HEAD, "plain_ernie_bilstm"):
         model = load_sentiment_model(str(directory))
         return dict(zip(model.labels, model.probabilities([TEXT])[0], strict=True))
     model = load_emotion_model(directory, MODELS / "whisper")  # for the portable base of `adapted`
@@ -112,6 +112,6 @@ def test_a_newer_format_or_other_labels_are_refused(system, tmp_path):
     card = read_json(model / "model.json")
     (model / "model.json").write_text(json.dumps(card | {"format_version": 99}))
     assert "upgrade sertk" in refusal(model)
-    if system != "asr":
+    if not system.startswith("asr"):
         (model / "model.json").write_text(json.dumps(card | {"labels": card["labels"][1:]}))
         assert "damaged" in refusal(model)

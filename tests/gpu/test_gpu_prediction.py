@@ -8,7 +8,7 @@ import transformers
 from sertk import Predictor
 from sertk.asr.whisper_transcriber import WhisperTranscriber
 from sertk.core.settings import EncoderSettings
-from sertk.encoders.prepared_encoder import load_encoder, prepare_encoder
+from sertk.encoders.prepared_encoder import load_encoder, load_states, prepare_encoder
 from tests.asr.test_whisper_decoding import noise, save_whisper
 from tests.support import utter
 from tests.test_models import EXPECTED, MODELS, ROUGH, answer
@@ -61,6 +61,9 @@ def test_an_encoder(family, on_both, tmp_path):
     on_cpu, on_gpu = on_both(lambda _: load_encoder(tmp_path / "out", levelled=True)(utter()))
     assert on_cpu.std() > 0.1
     np.testing.assert_allclose(on_gpu, on_cpu, atol=0.02)
+    states = on_both(lambda _: load_states(tmp_path / "out")(utter()))
+    assert len(states[0]) == pytest.approx(len(utter()) / 16000 / 0.04, abs=1)
+    np.testing.assert_allclose(*states, atol=0.05)
 
 
 def test_whispers_words(on_both, tmp_path):

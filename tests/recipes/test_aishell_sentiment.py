@@ -74,8 +74,8 @@ def save_sensitive_whisper(directory):
 def test_a_recogniser_on_an_encoder_with_a_language_model_and_in_the_cascade(demo, tmp_path):
     command, exp, _ = demo
     work = shutil.copytree(exp.parent, tmp_path / "work")
-    other = shutil.copytree(exp / "asr/model", tmp_path / "it's mine/model")
-    options = "--systems", "asr,asr_encoder,cascade", "--more-asr", "it's mine/model"
+    other = shutil.copytree(exp / "asr/model", tmp_path / "JOB's own/model")
+    options = "--systems", "asr,asr_encoder,cascade", "--more-asr", "JOB's own/model"
     options += (
         "--set",
         "decoding.lm_order=3",

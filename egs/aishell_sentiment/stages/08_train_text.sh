@@ -3,6 +3,7 @@
 # softmax. rnn, bilstm and ernie are its baselines, and word2vec_bilstm is the cascade's.
 # Not in the paper: all train on simulated recognition errors too (text.training_error_rate), and
 # the ERNIE systems correct sound-alike characters first (ernie.correct_sound_alikes).
+# conf/paper.yaml takes these out, and the BiLSTM's residual links and pooling too.
 # Settings: ernie, where ernie.encoder names the pretrained model; baselines; text.
 begin_stage $text_systems || return 0
 

@@ -18,12 +18,12 @@ sertk sample-clips --config exp/config.yaml data/eval data/eval_sample
 sertk shard-clips data/eval_sample/clips.json data/eval_shards
 shards=$(sertk count-shards data/eval_shards)
 
-transcribe() { # LOG OUT MODEL [OPTION...]: MODEL's words for the sample go to OUT/text
-  $cmd --mem 8G --gpu 1 --quote JOB=1:$shards exp/log/$1.JOB.log \
-    sertk transcribe-clips --config exp/config.yaml --lm data/lm "${@:4}" \
-    $3 data/eval_shards/JOB.json $2/words_shards/JOB
-  sertk merge-transcripts $(seq -f $2/words_shards/%g $shards) $2/words
-  sertk attach-words data/eval_sample $2/words/text $2/text
+transcribe() { # LOG MODEL OUT [OPTION...]: MODEL's words for the sample go to OUT/text
+  $cmd --mem 8G --gpu 1 JOB=1:$shards exp/log/$1.JOB.log \
+    sertk transcribe-clips --config exp/config.yaml "${@:4}" --lm data/lm \
+    $2 data/eval_shards/JOB.json $3/words_shards/JOB
+  sertk merge-transcripts $(seq -f $3/words_shards/%g $shards) $3/words
+  sertk attach-words data/eval_sample $3/words/text $3/text
 }
 
 short_name() { # a report names no private path: work/exp/asr/model is asr
@@ -39,24 +39,28 @@ wants asr || ! wants asr_encoder || own=asr_encoder
 if [[ -n $eval_text ]]; then
   sertk attach-words --encoding "${encoding:-utf-8}" data/eval_sample "$eval_text" exp/cascade/text
 else
-  transcribe transcribe_clips exp/cascade exp/$own/model
+  transcribe transcribe_clips exp/$own/model exp/cascade
 fi
 name=${eval_text:-${asr:-$own}}
 curve=(--words "$(short_name "$name")" exp/cascade/text)
 
 # Further recognisers, of other strengths, each give a point of the curve below.
 for system in $asr_systems; do
+  out=exp/cascade/more/$system
   if wants $system && [[ $system != "$name" ]]; then
-    transcribe transcribe_$system exp/cascade/more/$system exp/$system/model --set cascade.recogniser=
-    curve+=(--words $system exp/cascade/more/$system/text)
+    transcribe transcribe_$system exp/$system/model $out --set cascade.recogniser=
+    curve+=(--words $system $out/text)
   fi
 done
 count=0
 for model in ${more_recognisers[@]+"${more_recognisers[@]}"}; do
   count=$((count + 1))
+  out=exp/cascade/more/$count
   [[ $model == /* || ! -d $caller_dir/$model ]] || model=$caller_dir/$model
-  transcribe transcribe_more$count exp/cascade/more/$count - --set "cascade.recogniser=$model"
-  curve+=(--words "$(short_name "$model")" exp/cascade/more/$count/text)
+  # In a file, as a job's command line would replace any JOB in your path.
+  sertk merge-config --config exp/config.yaml --set "cascade.recogniser=$model" --output $out.yaml
+  transcribe transcribe_more$count - $out --config $out.yaml
+  curve+=(--words "$(short_name "$model")" $out/text)
 done
 
 for system in $cascade_systems; do
