@@ -24,7 +24,7 @@ class Layout:
     def __init__(self, found: Results, folder: Path, embed_corpus: bool) -> None:
         self._found, self._folder, self._embed_corpus = found, folder, embed_corpus
         results = [scored.metrics for scored in found.classifiers.values()]
-        generated = any(metrics.generated for metrics in [*found.words.values(), *results])
+        generated = any(m.generated for group in (found.words.values(), results) for m in group)
         self._mark = " (generated data)" if generated else ""
         self._audio = functools.cache(lambda corpus: AudioExamples(corpus, folder))
 

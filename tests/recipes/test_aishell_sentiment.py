@@ -106,7 +106,7 @@ def test_a_recogniser_on_an_encoder_with_a_language_model_and_in_the_cascade(dem
     )
     answers = list(map(json.loads, printed.stdout.splitlines()))
     assert [answer["text"] for answer in answers] == [decoded[u.id] for u in clips]
-    assert all("".join(word["text"] for word in a["words"]) == a["text"] for a in answers)
+    assert all("".join(word["word"] for word in a["words"]) == a["text"] for a in answers)
 
     data = (work / "data" / name for name in ("asr_mfcc", "splits", "states_cmvn", "tokens"))
     assert "other features" in sertk("train-asr", *data, tmp_path / "x", fails=True).stderr

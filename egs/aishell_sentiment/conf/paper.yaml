@@ -36,5 +36,6 @@ ernie:
   residual_links: false
   pooling: last
   correct_sound_alikes: false
+  noisy_copies: 5 # unused, but if unset, it would come from conf/cpu.yaml
 cascade:
   clips_per_class: 800

@@ -49,7 +49,7 @@ for system in $asr_systems; do
   out=exp/cascade/more/$system
   if wants $system && [[ $system != "$name" ]]; then
     transcribe transcribe_$system exp/$system/model $out --set cascade.recogniser=
-    curve+=(--words $system $out/text)
+    curve+=(--words "$system" "$out/text")
   fi
 done
 count=0
@@ -60,7 +60,7 @@ for model in ${more_recognisers[@]+"${more_recognisers[@]}"}; do
   # In a file, as a job's command line would replace any JOB in your path.
   sertk merge-config --config exp/config.yaml --set "cascade.recogniser=$model" --output $out.yaml
   transcribe transcribe_more$count - $out --config $out.yaml
-  curve+=(--words "$(short_name "$model")" $out/text)
+  curve+=(--words "$(short_name "$model")" "$out/text")
 done
 
 for system in $cascade_systems; do
