@@ -47,6 +47,7 @@ STAGE_OUTPUTS |= {"*/decode": 6, "*/lsa": 7, "*/dnn": 8, "*/model": 8, "*.tsv": 
 WRITE_DIRECTORIES = [
     "adapt calls",
     "assemble-asm in in in",
+    "attach-lm in in",
     "attach-words in text",
     "compute-cmvn in in",
     "copy-model in",
@@ -59,6 +60,7 @@ WRITE_DIRECTORIES = [
     "import-feats scp:mfcc/feats.scp",
     "init-units in folds/1.tsv",
     "make-folds in",
+    "measure-cascade --words mine in in in",
     "measure-robustness in in",
     "merge-feats in",
     "merge-transcripts in",

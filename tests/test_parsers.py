@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sertk.asr.arpa import check_arpa
+from sertk.asr.arpa import copy_arpa
 from sertk.audio.segments import read_segments
 from sertk.core.errors import UserError
 from sertk.core.settings import CorpusSettings
@@ -66,6 +66,10 @@ def test_any_text_gives_sound_segments_or_a_named_fault(saved, text):
 
 @given(st.lists(NAMES, min_size=1, max_size=4), GAPS, ENDS, st.data())
 def test_an_arpa_file_is_read_whole_or_not_at_all(saved, words, gap, end, data):
+    def check_arpa(path):
+        return list(copy_arpa(path, path.with_name("copy")))
+
+    words = list(dict.fromkeys(["<s>", "</s>", *words]))
     lines = ["\\data\\", f"ngram 1={len(words)}", "\\1-grams:", *(f"-1{gap}{w}" for w in words)]
     text = end.join([*lines, "\\end\\"]).encode()
     assert check_arpa(saved(text)) == words

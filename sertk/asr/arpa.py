@@ -8,6 +8,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import IO
 
 from sertk.core.errors import UserError
 from sertk.text.ngrams import witten_bell
@@ -15,6 +16,7 @@ from sertk.text.ngrams import witten_bell
 START, END = SENTENCE_MARKS = ("<s>", "</s>")
 EPSILON, BACK_OFF = RESERVED = ("<eps>", "#0")  # in a graph's symbols
 LOG_OF_ZERO = -99
+MAX_NGRAMS, MAX_LINE = 50_000_000, 10_000
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
@@ -57,16 +59,20 @@ def copy_arpa(path: Path, copy: Path) -> dict[str, float]:
     return _checked_words(words, path)
 
 
-def _checked_lines(file: Iterable[str], path: Path) -> Iterator[tuple[int, list[str]]]:
+def _checked_lines(file: IO[str], path: Path) -> Iterator[tuple[int, list[str]]]:
     """Each n-gram's size and fields. Any other line is one field, of size 0."""
     declared: Counter[int] = Counter()
     found: Counter[int] = Counter()
     size = 0
-    lines = enumerate(map(str.strip, file), 1)
+    lines = enumerate(map(str.strip, iter(lambda: file.readline(MAX_LINE), "")), 1)
     # CMU's toolkit describes the format above the data.
     for number, line in itertools.dropwhile(lambda entry: entry[1] != "\\data\\", lines):
         if header := re.fullmatch(r"ngram\s+(\d+)\s*=\s*(\d+)", line):
             declared[int(header[1])] = int(header[2])
+            if declared.total() > MAX_NGRAMS:
+                raise UserError(
+                    f"{path}: over the limit of {MAX_NGRAMS:,} n-grams; prune the ARPA file"
+                )
             yield 0, [f"ngram {header[1]}={header[2]}"]
         elif line == f"\\{size + 1}-grams:":
             size += 1
@@ -89,6 +95,8 @@ def _checked_lines(file: Iterable[str], path: Path) -> Iterator[tuple[int, list[
             if not (size and len(gram) == size and len(backoff) <= 1 and numbers):
                 raise UserError(f"{path}:{number}: not an ARPA entry of {size} words")
             found[size] += 1
+            if found[size] > declared[size]:
+                break
             yield size, [log, *gram, *(backoff if size + 1 in declared else [])]
     raise UserError(
         f"{path}: not a whole ARPA file: its counts or its \\end\\ are wrong or missing"

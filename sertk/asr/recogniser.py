@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+import numpy as np
 import torch
 
 from sertk.asr.asr_features import AsrFeatures, frame_seconds
@@ -18,7 +19,13 @@ from sertk.asr.tokens import TOKENS_FILE, Tokens
 from sertk.asr.word_times import Timed, Transcript, timed_words
 from sertk.core.arrays import Floats
 from sertk.core.errors import UserError
-from sertk.core.model_card import FIRST_FORMAT, STATES_FORMAT, read_card, write_card
+from sertk.core.model_card import (
+    FIRST_FORMAT,
+    STATES_FORMAT,
+    read_card,
+    require_fitting_parts,
+    write_card,
+)
 from sertk.core.parallel import ordered_map
 from sertk.core.settings import AsrSettings, DecodingSettings, MfccSettings
 from sertk.encoders.prepared_encoder import load_states, read_description
@@ -91,7 +98,10 @@ class Recogniser:
         """On first use, as dumped features need no encoder."""
         if isinstance(self.features, MfccSettings):
             return Mfcc(self.features)
-        return load_states(self.directory / ENCODER_FOLDER)
+        with require_fitting_parts(self.directory):
+            front_end = load_states(self.directory / ENCODER_FOLDER)
+            run_network(self.network, [front_end(np.zeros(SAMPLE_RATE // 4, np.float32))])
+        return front_end
 
     @torch.no_grad()
     def _decode(

@@ -1,5 +1,7 @@
 """A model on disk: model.json says what it is, and safetensors files hold its parts."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -59,6 +61,15 @@ def read_header(directory: Path) -> Header:
 def read_card(directory: Path, front_end: type[S]) -> Card[S]:
     read_header(directory)
     return read_json(directory / CARD_NAME, Card[front_end])  # type: ignore[valid-type]
+
+
+@contextlib.contextmanager
+def require_fitting_parts(name: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, IndexError, RuntimeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise UserError(f"{name}: damaged: its parts do not fit together: {cause}") from None
 
 
 def copy_model(model: Path, output: Path) -> None:

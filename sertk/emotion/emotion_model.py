@@ -1,8 +1,7 @@
 """What the emotion systems share: a finished model's shape, and a fold's tables of predictions."""
 
-import contextlib
 import importlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Protocol
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from sertk.core.arrays import Doubles, Floats
 from sertk.core.errors import UserError
-from sertk.core.model_card import read_header
+from sertk.core.model_card import read_header, require_fitting_parts
 from sertk.core.tables import read_table, write_table
 from sertk.data.folds import Fold
 from sertk.emotion.systems import SYSTEMS
@@ -54,15 +53,6 @@ def try_model(model: EmotionModel) -> None:
     trial = model.probabilities(np.zeros(model.sample_rate // 4, np.float32))
     if len(trial) != len(set(model.labels)):
         raise ValueError(f"it has {len(trial)} outputs for the labels {model.labels}")
-
-
-@contextlib.contextmanager
-def require_fitting_parts(name: str | Path) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, IndexError, RuntimeError) as error:
-        cause = str(error).partition("\n")[0]
-        raise UserError(f"{name}: damaged: its parts do not fit together: {cause}") from None
 
 
 def read_training_hashes(directory: Path) -> set[str]:

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sertk.core.errors import UserError
-from sertk.core.model_card import CARD_NAME, read_card
+from sertk.core.model_card import CARD_NAME, read_card, require_fitting_parts
 from sertk.core.tensors import StoredTensors
 from sertk.emotion.emotion_model import (
     EmotionModel,
     load_emotion_model,
-    require_fitting_parts,
     try_model,
 )
 from sertk.emotion.linear_model import HEAD_FILE

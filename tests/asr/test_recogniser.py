@@ -138,6 +138,8 @@ def test_an_arpa_file_reads_alike_however_it_was_saved(saved, tmp_path):
         "",
         ARPA[:-30],
         ARPA.replace("ngram 1=4", "ngram 1=5"),
+        ARPA.replace("ngram 1=4", "ngram 1=3"),
+        ARPA.replace("ngram 1=4", "ngram 1=50000001"),
         ARPA.replace("\ta b", ""),
         ARPA.replace("</s>", "c"),
         ARPA.replace("<s>", "c"),

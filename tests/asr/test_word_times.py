@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sertk.asr import ctc
+from sertk.asr.best_path import best_paths
 from sertk.asr.word_times import Timed, timed_words
 from sertk.predict.utterances import unlabelled
 from sertk.predict.words import placed_words
@@ -54,7 +54,7 @@ def test_a_pause_is_no_part_of_a_word_but_a_stops_closure_is(spans):
 
 def test_the_best_path_gives_each_tokens_frames():
     log_probs = torch.eye(3)[[0, 1, 1, 0, 1, 2, 2]][None].log()
-    assert ctc.best_paths(log_probs, torch.tensor([6])) == [[(1, 1, 3), (1, 4, 5), (2, 5, 6)]]
+    assert best_paths(log_probs, torch.tensor([6])) == [[(1, 1, 3), (1, 4, 5), (2, 5, 6)]]
 
 
 @given(st.lists(st.tuples(st.floats(0, 3), st.floats(0, 3)), min_size=1, max_size=30))

@@ -8,7 +8,6 @@ import pytest
 
 from sertk.asm import sequences
 from sertk.audio.decode import read_audio
-from sertk.core.model_card import write_card
 from sertk.core.settings import AsrSettings, DecodingSettings, MfccSettings, TokenSettings
 from sertk.core.tensors import StoredTensors
 from sertk.data.manifests import read_utterances
@@ -116,7 +115,7 @@ def test_a_recogniser_gives_a_table_of_features_the_words_of_their_sound(trained
     learn_tokens(["a b c d e f"], "words", TokenSettings("word"), here / TOKENS_FILE)
     network = recogniser.CnnBiGru(shape, 60, len(Tokens(here / TOKENS_FILE)))
     write_weights(here / recogniser.NETWORK_FILE, network.state_dict())
-    write_card(here, "asr", [], recogniser.FrontEnd(MfccSettings(), shape))
+    recogniser.write_shape(here, MfccSettings(), shape)
     clips = read_utterances(trained / "prepared")
     recogniser = recogniser.load(here, DecodingSettings())
     texts = recogniser.transcribe([read_audio(clip.path).clip() for clip in clips])
