@@ -8,15 +8,16 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 from sertk.core.errors import UserError
+from sertk.core.files import MAX_LINE, read_lines
 from sertk.text.ngrams import witten_bell
 
 START, END = SENTENCE_MARKS = ("<s>", "</s>")
 EPSILON, BACK_OFF = RESERVED = ("<eps>", "#0")  # in a graph's symbols
 LOG_OF_ZERO = -99
-MAX_NGRAMS, MAX_LINE = 50_000_000, 10_000
+MAX_NGRAMS = 50_000_000
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
@@ -42,29 +43,24 @@ def copy_arpa(path: Path, copy: Path) -> dict[str, float]:
     Kaldi's reader aborts the process on a fault, and misreads other line ends in silence.
     """
     words = {}
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with (
-            opener(path, "rt", encoding="utf-8-sig") as file,
-            copy.open("w", encoding="utf-8") as plain,
-        ):
-            for size, fields in _checked_lines(file, path):
+        with opener(path, "rb") as file, copy.open("w", encoding="utf-8") as plain:
+            for size, fields in _checked_lines(read_lines(file, path, None, MAX_LINE), path):
                 plain.write("\t".join(fields) + "\n")
                 if size == 1:
                     words[fields[1]] = float(fields[0])
-    except UnicodeError:
-        raise UserError(f"{path}: not UTF-8 text; unpack or convert it first") from None
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise UserError(f"{path}: not a whole gzip file") from None
     return _checked_words(words, path)
 
 
-def _checked_lines(file: IO[str], path: Path) -> Iterator[tuple[int, list[str]]]:
+def _checked_lines(file: Iterable[str], path: Path) -> Iterator[tuple[int, list[str]]]:
     """Each n-gram's size and fields. Any other line is one field, of size 0."""
     declared: Counter[int] = Counter()
     found: Counter[int] = Counter()
     size = 0
-    lines = enumerate(map(str.strip, iter(lambda: file.readline(MAX_LINE), "")), 1)
+    lines = enumerate(map(str.strip, file), 1)
     # CMU's toolkit describes the format above the data.
     for number, line in itertools.dropwhile(lambda entry: entry[1] != "\\data\\", lines):
         if header := re.fullmatch(r"ngram\s+(\d+)\s*=\s*(\d+)", line):

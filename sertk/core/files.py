@@ -36,7 +36,9 @@ def read_text(path: Path, encoding: str | None = None, max_bytes: int = MAX_TEXT
     return text.getvalue()
 
 
-def read_lines(file: BinaryIO, source: object, encoding: str, max_length: int) -> Iterator[str]:
+def read_lines(
+    file: BinaryIO, source: object, encoding: str | None, max_length: int
+) -> Iterator[str]:
     """A stream's lines, without their ends."""
     return (line.removesuffix("\n") for line in _lines(file, source, encoding, max_length))
 

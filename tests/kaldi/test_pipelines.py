@@ -114,6 +114,7 @@ def test_a_recogniser_gives_a_table_of_features_the_words_of_their_sound(trained
     shape = AsrSettings(blocks=2, maps=4, gru_width=8)
     learn_tokens(["a b c d e f"], "words", TokenSettings("word"), here / TOKENS_FILE)
     network = recogniser.CnnBiGru(shape, 60, len(Tokens(here / TOKENS_FILE)))
+    network.output.bias.data.zero_()  # or an untrained one says nothing
     write_weights(here / recogniser.NETWORK_FILE, network.state_dict())
     recogniser.write_shape(here, MfccSettings(), shape)
     clips = read_utterances(trained / "prepared")
