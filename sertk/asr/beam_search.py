@@ -27,7 +27,8 @@ class BeamSearch:
             lang.blank_penalty(settings),
         )
         beam = settings.beam * self._acoustic_scale
-        self._options = kaldi_decoder.FasterDecoderOptions(beam=beam, max_active=MAX_ACTIVE)
+        # CTC often leaves few paths in the beam. A least number would then open it to every token.
+        self._options = kaldi_decoder.FasterDecoderOptions(beam, MAX_ACTIVE, min_active=0)
 
     def __call__(self, log_probs: torch.Tensor, lengths: torch.Tensor) -> list[list[int]]:
         return [[run.token for run in runs] for runs in self.best_paths(log_probs, lengths)]
