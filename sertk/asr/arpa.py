@@ -82,11 +82,9 @@ def _checked_lines(file: Iterable[str], path: Path) -> Iterator[tuple[int, list[
             yield 0, [line]
         elif line:
             log, *rest = re.split("[ \t]+", line)
-            log, gram, backoff = (
-                str(LOG_OF_ZERO) if log == "-inf" else log,
-                rest[:size],
-                rest[size:],
-            )
+            gram, backoff = rest[:size], rest[size:]
+            if log == "-inf":
+                log = str(LOG_OF_ZERO)
             numbers = all(map(NUMBER.fullmatch, [log, *backoff]))
             if not (size and len(gram) == size and len(backoff) <= 1 and numbers):
                 raise UserError(f"{path}:{number}: not an ARPA entry of {size} words")

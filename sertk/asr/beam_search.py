@@ -22,10 +22,8 @@ class BeamSearch:
     def __init__(self, tokens: Tokens, settings: DecodingSettings, arpa: Path) -> None:
         self._size, self._acoustic_scale = len(tokens), 1 / settings.lm_weight
         lang = read_lang(arpa, tokens)
-        self._graph, self._blank_penalty = (
-            compile_hlg(lang, len(tokens)),
-            lang.blank_penalty(settings),
-        )
+        self._graph = compile_hlg(lang, len(tokens))
+        self._blank_penalty = lang.blank_penalty(settings)
         beam = settings.beam * self._acoustic_scale
         # CTC often leaves few paths in the beam. A least number would then open it to every token.
         self._options = kaldi_decoder.FasterDecoderOptions(beam, MAX_ACTIVE, min_active=0)

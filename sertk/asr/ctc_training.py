@@ -137,8 +137,8 @@ def fit(
     checkpoints: Path | None,
 ) -> list[Epoch]:
     optimiser = adamw([(network, settings.learning_rate)], settings.weight_decay)
-    fitting = np.clip(math.ceil(MIN_STEPS / len(task.batches(1))), MIN_EPOCHS, MAX_EPOCHS)
-    schedule = Schedule(
-        settings.epochs or int(fitting), anneal=True, max_gradient_norm=MAX_GRADIENT_NORM
-    )
+    epochs = settings.epochs
+    if epochs is None:
+        epochs = int(np.clip(math.ceil(MIN_STEPS / len(task.batches(1))), MIN_EPOCHS, MAX_EPOCHS))
+    schedule = Schedule(epochs, anneal=True, max_gradient_norm=MAX_GRADIENT_NORM)
     return train(network, optimiser, task, schedule, checkpoints)
