@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 # The tests start hundreds of commands, which should not each compile the package again.
 PYTEST = env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest $(PYTEST_OPTIONS)
-SHELL_SCRIPTS := bin/sertk .ci/run $(wildcard tests/*/*.sh egs/*/*.sh egs/*/stages/*.sh)
+SHELL_SCRIPTS := bin/sertk .ci/run $(wildcard tests/*/*.sh egs/*/*.sh egs/*/stages/*.sh egs/*/local/*.sh)
 
 # The CPU's answers repeat exactly, and the tests hold them to that, so any GPU is hidden.
 SUITE = CUDA_VISIBLE_DEVICES= OMP_NUM_THREADS=1 $(PYTEST) -n auto --maxprocesses 4 --dist loadfile \

@@ -35,15 +35,20 @@ parse_options() {
       *corpus | systems) value=$(printf %s "$value" | tr '[:upper:]' '[:lower:]') ;;
     esac
     # As in Kaldi, the last value of an option counts. But data must not be dropped in silence.
-    if [[ $name == *corpus_dir || $name == eval_text ]] && contains "$name" "$given"; then
+    if [[ $name == *_corpus_dir || $name == eval_text ]] && contains "$name" "$given"; then
       [[ ${!name} == "$value" ]] || die "$flag is given twice, and a run takes one"
     fi
     case $name in
       config | set) settings+=("--$name" "$value") ;;
+      corpus_dir) corpus_dir=$value corpus_dirs+=("$value") ;;
       *) printf -v "$name" %s "$value" ;;
     esac
     given+=" $name"
     shift
+  done
+  for value in ${corpus_dirs[@]+"${corpus_dirs[@]}"}; do
+    [[ $value == "$corpus_dir" || $corpus == *,* ]] ||
+      die "--corpus-dir is given twice, and a run takes one for each corpus"
   done
 }
 

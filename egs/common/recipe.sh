@@ -18,7 +18,7 @@ options="stage stop_stage corpus corpus_dir encoding work_dir systems config set
 options+=" nj cmd num_gpus num_nodes num_threads"
 switches="download validate embed_corpus"
 recipe_help='' more_help='' more_conf='' caller_dir=$PWD
-settings=() titles=() work_dir_options=(--path-sh "$common/path.sh")
+settings=() corpus_dirs=() titles=() work_dir_options=(--path-sh "$common/path.sh")
 
 print_help() {
   cat <<EOF

@@ -12,7 +12,7 @@ recipe=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 #   exp/config.yaml     is written anew by each run; change it with --set or --config.
 #                       `sertk merge-config` prints every setting.
 # Stages 4 to 8 are the acoustic segment model, 9 is its baseline, and 12 fuses the two.
-define_stage 1 "Prepare and validate the corpus" "downloads data/corpus"
+define_stage 1 "Prepare and validate the corpus" "downloads data/corpus data/corpora/*"
 define_stage 2 "Deal the speakers into folds" "data/folds"
 define_stage 3 "Dump the features: MFCC, spectrograms, pitch, the encoders' output" "data/*"
 define_stage 4 "Initialise the units from a GMM-HMM per emotion" "exp/asm exp/asm/**/init"
@@ -22,7 +22,7 @@ define_stage 7 "Turn unit sequences into vectors by LSA" "exp/asm/**/lsa"
 define_stage 8 "Train the DNN, and predict the test speakers" "exp/asm/**/dnn exp/asm/**/model"
 define_stage 9 "Train the attention FCN" "exp/fcn/*/model"
 define_stage 10 "Train asm_plus" "exp/asm_plus/*/model"
-define_stage 11 "Train the heads on the encoders' output and on the words" "exp/*/*/model"
+define_stage 11 "Train on the encoders' output, and on the words" "exp/*/*/model"
 define_stage 12 "Fuse systems" "exp/fusion/*/model exp/best/*/model"
 define_stage 13 "Score the predictions" "exp/*/predictions.tsv exp/*/metrics.json"
 define_stage 14 "Deliver the last model, fitted on all speakers" "exp/*/model"
@@ -32,14 +32,21 @@ corpus=iemocap systems=asm encoder=''
 options+=" encoder"
 known_systems=$(sertk list-systems)
 recipe_help="Trains and scores emotion systems on unheard speakers, and leaves a model of each.
-Corpora: iemocap, emodb, ravdess, cremad, casia, folder, kaldi, lhotse, demo.
+Corpora: iemocap, emodb, ravdess, cremad, emotale, casia, folder, kaldi, lhotse, demo.
+To pool several: --corpus emodb,folder --corpus-dir EMODB --corpus-dir MINE
 Example: run.sh --corpus emodb --download --systems asm,asm_plus"
 more_help="
   --encoder ID_OR_DIR the speech encoder of the system 'encoder' (default: openai/whisper-base)"
 
 parse_options "$@"
 [[ -z $encoder ]] || settings+=(--set "encoder.name=$encoder")
-use_corpus 1 data/corpus "$corpus" "$corpus_dir"
+pooled=() # the names of several corpora, each of which is prepared in data/corpora/NAME
+if [[ $corpus == *,* ]]; then
+  # shellcheck source=egs/iemocap_asm/local/pool_corpora.sh
+  . "$recipe/local/pool_corpora.sh"
+else
+  use_corpus 1 data/corpus "$corpus" "$corpus_dir"
+fi
 begin_run
 
 fused=$(sertk list-members --config exp/config.yaml $systems) # a fusion needs its members
@@ -50,6 +57,10 @@ if ((stop_stage > 3)); then
   # The folds whose test speakers are scored: 1,2,3,4,5.
   folds=$(sertk list-folds data/folds)
   num_folds=${folds##*,}
+  # With folds.by_corpus, the folds only1, only2 and so on each train on a single corpus.
+  single_folds=''
+  [[ ! -d data/corpora ]] || single_folds=$(sertk list-folds --single-corpus data/folds)
+  folds+=${single_folds:+,$single_folds}
   # The last model is one more fold, `all`, which trains on every speaker and tests none.
   [[ -n $validate ]] || folds+=,all
   # By default a fold trains on its validation speakers too. The units learn from labels, so to

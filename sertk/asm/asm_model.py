@@ -1,4 +1,4 @@
-"""A finished ASM system, from samples to probabilities."""
+"""A finished ASM system, from samples to posteriors and ratings."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,7 @@ from sertk.core.model_card import read_card
 from sertk.core.settings import MfccSettings
 from sertk.core.tensors import StoredTensors
 from sertk.features.mfcc import Mfcc
-from sertk.nn.dnn import Dnn
+from sertk.nn.dnn import Dnn, activate
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,9 @@ class AsmModel:
     def sample_rate(self) -> int:
         return self.mfcc.settings.sample_rate
 
-    def probabilities(self, samples: Floats, words: str = "") -> Doubles:
+    def outputs(self, samples: Floats, words: str = "") -> Doubles:
         alignment = self.units.decode_utterance(self.mfcc(samples))
-        return self.dnn.probabilities(self.lsa.project(alignment.units))
+        return activate(self.dnn.scores(self.lsa.project(alignment.units)), len(self.labels))
 
 
 def load(directory: Path) -> AsmModel:

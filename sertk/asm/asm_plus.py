@@ -9,11 +9,11 @@ from sertk.asm.asm_plus_views import Describer, choose_views
 from sertk.asm.sequences import FRAMES_PER_CHUNK, Sequences, pooled_variance
 from sertk.asm.units import Units
 from sertk.core.arrays import Doubles
-from sertk.core.model_card import LEVELLED_FORMAT, read_card, write_card
+from sertk.core.model_card import LEVELLED_FORMAT, read_card
 from sertk.core.settings import AsmPlusSettings, InitialUnitSettings, UnitSettings
 from sertk.core.tensors import StoredTensors, write_tensors
 from sertk.emotion.linear_head import fit_head_on_features
-from sertk.emotion.linear_model import LinearModel, read_head
+from sertk.emotion.linear_model import LinearModel, read_linear_model
 from sertk.emotion.train_system import Job
 from sertk.features.feature_reader import read_features
 from sertk.features.prosody import Prosody
@@ -31,7 +31,7 @@ def fit(job: Job) -> dict[str, Doubles]:
         units.append(learn_units(speech, settings, job.settings.seed))
         write_tensors(_units_file(job.directory, number), units[-1].tensors())
     describe = Describer(settings.parts, units)
-    write_card(job.directory, job.system, job.fold.labels, settings, LEVELLED_FORMAT)
+    job.write_card(settings, LEVELLED_FORMAT)
     _, any_frames = next(read_features(job.features))
     return fit_head_on_features(job, describe, describe.blocks(any_frames))
 
@@ -59,9 +59,7 @@ def load(directory: Path) -> LinearModel:
     numbers = range(1, 1 + len(choose_views(card.front_end.parts)))
     units = [Units.from_tensors(StoredTensors(_units_file(directory, n))) for n in numbers]
     describe, prosody = Describer(card.front_end.parts, units), Prosody(card.levelled)
-    return LinearModel(
-        card.labels, lambda samples, _: describe(prosody(samples)), read_head(directory)
-    )
+    return read_linear_model(directory, card.labels, lambda samples, _: describe(prosody(samples)))
 
 
 def _units_file(directory: Path, number: int) -> Path:

@@ -23,6 +23,6 @@ def assemble_asm(units: Path, lsa: Path, dnn: Path, output: Path) -> None:
             shutil.copyfile(path, partial / path.name)
         for table in dnn.glob("*.tsv"):
             shutil.copyfile(table, partial / table.name)
-        write_card(partial, "asm", lineage.labels, lineage.mfcc)
+        write_card(partial, "asm", lineage.labels, lineage.mfcc, scales=lineage.scales)
 
     build(output, make, inputs=[units, lsa, dnn], settings=None)

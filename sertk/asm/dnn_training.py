@@ -6,44 +6,41 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from sertk.core.arrays import Floats, Integers
+from sertk.core.arrays import Floats
 from sertk.core.settings import DnnSettings
 from sertk.nn.dnn import Dnn
-from sertk.nn.training_loop import Schedule, Task, Validation, adamw, train, validate_classes
+from sertk.nn.emotion_loss import EmotionLoss, validate_emotions
+from sertk.nn.targets import Targets
+from sertk.nn.training_loop import Schedule, Task, Validation, adamw, train
 from sertk.scoring.training_history import Epoch
 
 
 class Examples(NamedTuple):
     vectors: Floats  # (utterance, dimension)
-    classes: Integers
+    targets: Targets
 
 
 def fit_dnn(
     training: Examples, validation: Examples | None, settings: DnnSettings, seed: int
 ) -> tuple[Dnn, list[Epoch]]:
-    """Every class from 0 up to the highest must occur in `training`."""
     torch.set_num_threads(1)  # as fast at this size, and the same bits on any number of cores
     torch.manual_seed(seed)
     # One scale serves all dimensions: an SVD's later ones are small because they matter less.
     centre = training.vectors.mean(axis=0)
     scale = float((training.vectors - centre).std()) or 1.0
     inputs = torch.from_numpy((training.vectors - centre) / scale)
-    targets = torch.from_numpy(training.classes)
-    counts = torch.bincount(targets)
-    weights = 1 / counts if settings.balance_classes else None
-    network = build_network(inputs.shape[1], len(counts), settings)
+    loss = EmotionLoss(training.targets, settings.balance_classes)
+    network = build_network(inputs.shape[1], np.hstack(training.targets).shape[1], settings)
 
     def validate() -> Validation:
         assert validation is not None
-        logits = network(torch.from_numpy((validation.vectors - centre) / scale))
-        return validate_classes(logits, torch.from_numpy(validation.classes))
+        scores = network(torch.from_numpy((validation.vectors - centre) / scale))
+        return validate_emotions(scores, validation.targets)
 
     task: Task[torch.Tensor, torch.Tensor] = Task(
         batches=lambda _: torch.split(torch.randperm(len(inputs)), settings.batch_size),
         load=lambda rows: rows,
-        loss=lambda rows: torch.nn.functional.cross_entropy(
-            network(inputs[rows]), targets[rows], weights
-        ),
+        loss=lambda rows: loss(network(inputs[rows]), rows.tolist()),
         validate=validate if validation else None,
     )
     optimiser = adamw([(network, settings.learning_rate)], settings.weight_decay)
@@ -51,13 +48,13 @@ def fit_dnn(
     return export(network, centre, scale), history
 
 
-def build_network(dimension: int, classes: int, settings: DnnSettings) -> torch.nn.Sequential:
+def build_network(dimension: int, outputs: int, settings: DnnSettings) -> torch.nn.Sequential:
     widths = [dimension, *settings.hidden]
     layers: list[torch.nn.Module] = []
     for before, after in itertools.pairwise(widths):
         layers += [torch.nn.Linear(before, after), torch.nn.ReLU()]
         layers.append(torch.nn.Dropout(settings.dropout))
-    return torch.nn.Sequential(*layers, torch.nn.Linear(widths[-1], classes))
+    return torch.nn.Sequential(*layers, torch.nn.Linear(widths[-1], outputs))
 
 
 def export(network: torch.nn.Sequential, centre: Floats, scale: float) -> Dnn:

@@ -9,7 +9,7 @@ from sertk.asm.lineage import STATES_FILE, TRAINING_FILE, Lineage, front_end_of
 from sertk.core.files import write_json
 from sertk.core.outputs import build
 from sertk.core.settings import InitialUnitSettings
-from sertk.data.folds import read_fold
+from sertk.data.folds import Fold, read_fold
 
 log = logging.getLogger(__name__)
 
@@ -27,16 +27,17 @@ def init_units(
         from sertk.features.feature_reader import read_index
 
         fold, mfcc = read_fold(fold_file), front_end_of(features)
-        labels = {row.id: row.label for row in fold.part("train")}
+        labels = _emotions(fold)
+        emotions = sorted(set(labels.values()))
         index = read_index(features, labels)
         entries, groups = {}, {}
-        for label in fold.labels:
+        for label in emotions:
             entries[label] = [entry for entry in index.values() if labels[entry.key] == label]
             groups[label] = group_entries(entries[label], FRAMES_PER_CHUNK)
         variance = pooled_variance(StoredChunks(itertools.chain(*groups.values())))
 
         mixtures, alignments, report = [], [], {}
-        for number, label in enumerate(fold.labels):
+        for number, label in enumerate(emotions):
             model = EmotionHmm(settings, variance, seed)
             frame_count = sum(entry.frames for entry in entries[label])
             model.fit_chunks(StoredChunks(groups[label], keep=True), frame_count)
@@ -52,7 +53,22 @@ def init_units(
         floor = {"variance_floor": settings.variance_floor * variance}
         write_tensors(partial / STATES_FILE, {**Mixtures.join(mixtures).tensors(), **floor})
         write_json(partial / TRAINING_FILE, report)
-        unit_count = len(fold.labels) * settings.per_emotion
-        Lineage(mfcc, unit_count, fold.labels, fold.speakers).write(partial)
+        unit_count = len(emotions) * settings.per_emotion
+        Lineage(mfcc, unit_count, fold.labels, fold.speakers, fold.scales).write(partial)
 
     build(output, make, inputs=[features, fold_file], settings=[settings, seed])
+
+
+def _emotions(fold: Fold) -> dict[str, str]:
+    """By training utterance. With no labels, the quadrants of two ratings stand for emotions."""
+    from sertk.nn.targets import Targets
+
+    rows, labels = fold.part("train"), fold.labels
+    targets = Targets.of_rows(rows, fold)
+    if labels:
+        return {row.id: labels[number] for row, number in zip(rows, targets.classes)}
+    emotions = {}
+    for row, highs in zip(rows, (targets.ratings > targets.ratings.mean(axis=0))[:, :2]):
+        sides = (f"{'high' if high else 'low'} {name}" for name, high in zip(fold.scales, highs))
+        emotions[row.id] = ", ".join(sides)
+    return emotions

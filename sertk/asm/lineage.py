@@ -10,6 +10,7 @@ from sertk.core.files import read_json, write_json
 from sertk.core.model_card import CARD_NAME, read_card
 from sertk.core.settings import MfccSettings
 from sertk.data.folds import Fold, FoldRow
+from sertk.data.listeners import Scale
 from sertk.features.feature_directory import read_feature_settings
 from sertk.features.front_ends import FOREIGN
 
@@ -24,13 +25,14 @@ TRAINING_FILE = "training.json"
 LINEAGE_FILE = "lineage.json"
 
 
-class Lineage(msgspec.Struct):
+class Lineage(msgspec.Struct, omit_defaults=True):
     """Passed from step to step, so that parts of different folds or front ends cannot mix."""
 
     mfcc: MfccSettings | None  # none, once a step has read a table of unknown origin
     unit_count: int
     labels: list[str]
     speakers: list[str]  # all who were seen in training
+    scales: dict[str, Scale] = {}  # of the ratings
 
     def write(self, directory: Path) -> None:
         write_json(directory / LINEAGE_FILE, self)
@@ -43,13 +45,14 @@ def read_lineage(
     if (directory / CARD_NAME).exists():  # a finished model, which names none of its speakers
         part_of(directory, UNITS_FILE)
         card = read_card(directory, MfccSettings)
-        lineage = Lineage(card.front_end, 0, card.labels, [])
+        lineage = Lineage(card.front_end, 0, card.labels, [], card.scales)
     else:
         lineage = read_json(directory / LINEAGE_FILE, Lineage)
     dumped = features and front_end_of(features)
     if dumped and lineage.mfcc and dumped != lineage.mfcc:
         raise UserError(f"{features}: dumped with other settings than {directory} was trained on")
-    if fold and (fold.speakers, fold.labels) != (lineage.speakers, lineage.labels):
+    trained_on = lineage.speakers, lineage.labels, lineage.scales
+    if fold and (fold.speakers, fold.labels, fold.scales) != trained_on:
         raise UserError(f"{directory}: was not trained on the training part of {fold.source}")
     return lineage
 

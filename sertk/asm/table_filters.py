@@ -22,7 +22,7 @@ from sertk.core.tensors import StoredTensors
 from sertk.data.shards import split_by_duration
 from sertk.features.archives import read_table
 from sertk.features.feature_reader import read_index, read_matrices
-from sertk.nn.dnn import Dnn
+from sertk.nn.dnn import Dnn, activate
 
 
 def decode_to_tables(
@@ -77,20 +77,22 @@ def project_units(source: ReadSource, model: Path) -> Iterator[tuple[str, Floats
 
 def classify_vectors(source: ReadSource, model: Path) -> Iterator[tuple[str, Doubles]]:
     dnn = Dnn.from_tensors(StoredTensors(part_of(model, DNN_FILE)))
-    width = dnn.layers[0][0].shape[1]
+    width, label_count = dnn.layers[0][0].shape[1], len(read_lineage(model).labels)
     for key, vector in read_table(source, "vector"):
         if len(vector) != width:
             raise UserError(
                 f"{source}: '{key}' has {len(vector)} values, and {model} takes {width}"
             )
-        yield key, dnn.probabilities(vector)
+        yield key, activate(dnn.scores(vector), label_count)
 
 
 def likeliest_labels(
     posteriors: Iterable[tuple[str, Doubles]], model: Path
 ) -> Iterator[tuple[str, str]]:
     labels = read_lineage(model).labels
-    return ((key, labels[probs.argmax()]) for key, probs in posteriors)
+    if not labels:
+        raise UserError(f"{model}: gives only ratings; leave out --labels")
+    return ((key, labels[outputs[: len(labels)].argmax()]) for key, outputs in posteriors)
 
 
 def units_as_ctm(decoded: str, durations: str | None, mfcc: MfccSettings) -> Iterator[str]:

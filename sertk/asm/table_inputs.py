@@ -63,7 +63,7 @@ def vectors_at(argument: str, fold: Path) -> AbstractContextManager[Path]:
 
 def _foreign_lineage(fold_file: Path, unit_count: int) -> Lineage:
     fold = read_fold(fold_file)
-    return Lineage(None, unit_count, fold.labels, fold.speakers)
+    return Lineage(None, unit_count, fold.labels, fold.speakers, fold.scales)
 
 
 @contextlib.contextmanager

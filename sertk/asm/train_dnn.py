@@ -17,21 +17,24 @@ def train_dnn(lsa: Path, fold_file: Path, output: Path, settings: DnnSettings, s
         from sertk.core.tensors import write_tensors
         from sertk.emotion.emotion_model import write_fold_tables
         from sertk.features.archives import read_vectors
+        from sertk.nn.dnn import activate
+        from sertk.nn.targets import Targets, scorable
 
         def examples(rows: list[FoldRow]) -> Examples:
-            classes = np.array([labels.index(row.label) for row in rows], np.int64)
-            return Examples(np.stack(select_rows(vectors, rows, lsa)), classes)
+            return Examples(np.stack(select_rows(vectors, rows, lsa)), Targets.of_rows(rows, fold))
 
         fold = read_fold(fold_file)
         read_lineage(lsa, fold=fold).write(partial)
         labels, vectors = fold.labels, dict(read_vectors(lsa / VECTORS_FILE))
-        validating = [row for row in fold.part("valid") if row.label in labels]
+        validating = scorable(fold.part("valid"), fold)
         validation = examples(validating) if validating else None
         dnn, history = fit_dnn(examples(fold.part("train")), validation, settings, seed)
         write_tensors(partial / DNN_FILE, dnn.tensors())
         write_json(partial / TRAINING_FILE, history)
         held_out = fold.part("valid") + fold.part("test")
-        probs = map(dnn.probabilities, select_rows(vectors, held_out, lsa))
-        write_fold_tables(partial, fold, dict(zip((row.id for row in held_out), probs)))
+        outputs = (
+            activate(dnn.scores(v), len(labels)) for v in select_rows(vectors, held_out, lsa)
+        )
+        write_fold_tables(partial, fold, dict(zip((row.id for row in held_out), outputs)))
 
     build(output, make, inputs=[lsa, fold_file], settings=[settings, seed])

@@ -14,7 +14,6 @@ from sertk.asr.asr_features import frame_seconds, read_asr_features
 from sertk.asr.best_path import greedy
 from sertk.asr.cnn_bigru import CnnBiGru
 from sertk.asr.recogniser import FRAMES_PER_BATCH, run_network
-from sertk.asr.spec_augment import spec_augment
 from sertk.asr.tokens import BLANK, Tokens
 from sertk.core.arrays import Floats, Integers
 from sertk.core.errors import UserError
@@ -22,6 +21,7 @@ from sertk.core.settings import AsrTrainingSettings
 from sertk.features.feature_directory import speed_key
 from sertk.features.feature_reader import ScpEntry, read_index
 from sertk.nn.batching import sorted_batches, training_batches
+from sertk.nn.spec_augment import spec_augment
 from sertk.nn.training_loop import Schedule, Task, Validation, adamw, train
 from sertk.scoring.error_rates import count_errors
 from sertk.scoring.training_history import Epoch

@@ -14,6 +14,7 @@ GROUPS = {
         "completion": "recipe",
     },
     "Steps of iemocap_asm, emotion from sound": {
+        "merge-corpora": "data",
         "make-folds": "data",
         "prepare-encoder": "features",
         "init-units": "asm",
@@ -26,6 +27,7 @@ GROUPS = {
         "train-system": "emotion",
         "train-fusion": "emotion",
         "score-validation": "scores",
+        "score-corpora": "scores",
         "copy-model": "emotion",
     },
     "Steps of aishell_sentiment, speech to words to sentiment": {

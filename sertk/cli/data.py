@@ -74,6 +74,22 @@ def prepare_corpus(
 
 @click.command()
 @config
+@paths("corpora...", "output")
+def merge_corpora(settings: Settings, corpora: tuple[Path, ...], output: Path) -> None:
+    """Pool prepared corpora, map their labels, and find the speakers and sounds that they share.
+
+    \b
+    Example:
+      sertk merge-corpora data/corpora/emodb data/corpora/ravdess data/corpus
+    """
+    from sertk.data.merge_corpora import merge_corpora
+    from sertk.speakers.shared_voices import match_voices
+
+    merge_corpora(corpora, output, settings.corpus, match_voices)
+
+
+@click.command()
+@config
 @paths("corpus", "output")
 def make_folds(settings: Settings, corpus: Path, output: Path) -> None:
     """Deal a prepared corpus's speakers into folds.

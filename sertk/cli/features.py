@@ -12,7 +12,8 @@ from sertk.cli.options import PATH, config, encoder_option, paths
 if TYPE_CHECKING:
     from sertk.core.settings import Settings
 
-KINDS = ("mfcc", "spectrogram", "prosody", "encoder", "portable", "states")
+KINDS = ("mfcc", "spectrogram", "prosody", "encoder", "frames", "portable", "states")
+ENCODERS = "encoder", "large_encoder", "turbo_encoder", "tuned_encoder", "portable", "asr_encoder"
 kind_option = click.option("--kind", type=click.Choice(KINDS), default="mfcc", show_default=True)
 
 
@@ -134,9 +135,7 @@ def dump_feats(
 
 @click.command()
 @config
-@click.argument(
-    "system", type=click.Choice(["encoder", "large_encoder", "portable", "asr_encoder"])
-)
+@click.argument("system", type=click.Choice(ENCODERS))
 @paths("output")
 def prepare_encoder(settings: Settings, system: str, output: Path) -> None:
     """Fetch a pretrained speech encoder, and keep the layers that the head uses.

@@ -49,7 +49,33 @@ def score_validation(folds: Path, tables: tuple[Path, ...], output: Path) -> Non
     """
     from sertk.scoring.score_predictions import score_validation
 
-    click.echo(f"UA on validation speakers: {score_validation(folds, tables, output).ua:.1f}")
+    scores = score_validation(folds, tables, output)
+    if scores.ua is not None:
+        click.echo(f"UA on validation speakers: {scores.ua:.1f}")
+    for dimension, ccc in scores.ccc.items():
+        click.echo(f"CCC of {dimension} on validation speakers: {ccc:.3f}")
+
+
+@click.command()
+@paths("folds", "tables...", "output")
+def score_corpora(folds: Path, tables: tuple[Path, ...], output: Path) -> None:
+    """Score each of several pooled corpora, by what was trained on.
+
+    TABLES are the folds' merged predictions, and then those of each fold that trains on one corpus.
+
+    \b
+    Example:
+      sertk score-corpora data/folds exp/asm/{,only*/model/}predictions.tsv exp/asm/corpora.json
+    """
+    from sertk.core.tables import align
+    from sertk.scoring.metrics_file import PER_SPEAKER_NOTE, corpus_rows
+    from sertk.scoring.score_corpora import score_corpora
+
+    scores = score_corpora(folds, tables[0], tables[1:], output)
+    click.echo(f"\n{scores.measure} by corpus")
+    click.echo(align([row[1:] for row in corpus_rows({"": scores})]))
+    if scores.per_speaker:
+        click.echo(f"Note: the system {PER_SPEAKER_NOTE}.")
 
 
 @click.command()

@@ -111,17 +111,21 @@ def list_features(systems: tuple[str, ...]) -> None:
 
 @click.command()
 @click.option("--held", is_flag=True, help="Only the copies that hold more speakers out.")
+@click.option("--single-corpus", is_flag=True, help="Only those that train on one of the corpora.")
 @paths("folds")
-def list_folds(held: bool, folds: Path) -> None:
+def list_folds(held: bool, single_corpus: bool, folds: Path) -> None:
     """Print the folds that have test speakers, as a list for `sertk launch`.
 
     \b
     Example:
       sertk list-folds data/folds
     """
-    from sertk.data.folds import list_folds
+    from sertk.data.folds import held_folds, list_folds, single_corpus_folds
 
-    click.echo(",".join(list_folds(folds, held)))
+    if held:
+        click.echo(",".join(held_folds(folds)))
+    else:
+        click.echo(",".join(single_corpus_folds(folds) if single_corpus else list_folds(folds)))
 
 
 @click.command()

@@ -62,16 +62,16 @@ def load_settings(paths: Iterable[Path] = (), changes: Iterable[str] = ()) -> Se
 
 
 def _parse_change(change: str) -> tuple[str, object]:
-    """A value is taken as it stands, so that any path may be one, unless it is a list."""
+    """A value is taken as it stands, so that any path may be one, unless it is a list or map."""
     key, equals, value = change.partition("=")
     if not equals:
         raise UserError(f"--set {change}: give KEY=VALUE, such as lsa.svd_share=0.5")
-    if not (value.startswith("[") and value.endswith("]")):
+    if value[:1] + value[-1:] not in ("[]", "{}"):
         return key.strip(), value
     try:
         return key.strip(), yaml.load(value, TextLoader)
     except (yaml.YAMLError, RecursionError):
-        raise UserError(f"--set {change}: not a list such as [64,64]") from None
+        raise UserError(f"--set {change}: not a list such as [64,64], or {{old: new}}") from None
 
 
 def apply_changes(settings: Settings, changes: object, source: object) -> Settings:
@@ -111,6 +111,8 @@ def with_absolute_paths(settings: Settings) -> Settings:
         "fcn.initial_weights": settings.fcn.initial_weights,
         "encoder.name": settings.encoder.name,
         "large_encoder.name": settings.large_encoder.name,
+        "turbo_encoder.name": settings.turbo_encoder.name,
+        "tuned_encoder.name": settings.tuned_encoder.name,
         "portable.name": settings.portable.name,
         "asr_encoder.name": settings.asr_encoder.name,
         "ernie.encoder": settings.ernie.encoder,
@@ -156,8 +158,8 @@ def _overlay(base: Section, changes: object, prefix: str) -> dict[str, object]:
         current = getattr(base, key)
         if isinstance(current, Section):
             value = _overlay(current, value, f"{prefix}{key}.")
-        elif isinstance(current, bool) and isinstance(value, str):
-            value = SWITCH_WORDS.get(value.lower(), value)
+        elif isinstance(current, bool | None) and str(value).lower() in SWITCH_WORDS:
+            value = SWITCH_WORDS[value.lower()]
         elif isinstance(current, int | float | None) and isinstance(value, str):
             value = _number(value)
         merged[key] = value

@@ -17,8 +17,9 @@ from sertk.core.records import RECORD_NAME
 # speech, and a portable model's voice bands follow its mel filters. Its head may also hold everyday
 # priors, arousal and valence. An adapted model has its base's format, or 2 on a Hugging Face base.
 # From format 3, a recogniser may read an encoder's states, and a text model's BiLSTM may be plain.
-FIRST_FORMAT, LEVELLED_FORMAT, STATES_FORMAT = 1, 2, 3
-FORMAT_VERSION = STATES_FORMAT  # the newest
+# From format 4, an emotion model may give ratings, normalise by speaker, or use top layers alone.
+FIRST_FORMAT, LEVELLED_FORMAT, STATES_FORMAT, RATINGS_FORMAT = 1, 2, 3, 4
+FORMAT_VERSION = RATINGS_FORMAT  # the newest
 CARD_NAME = "model.json"
 S = TypeVar("S")
 
@@ -30,9 +31,10 @@ class Header(msgspec.Struct):
     system: str
 
 
-class Card(Header, Generic[S]):
+class Card(Header, Generic[S], omit_defaults=True):
     labels: list[str]  # in the order of the model's outputs
     front_end: S
+    scales: dict[str, tuple[float, float]] = {}  # each further output's name, and its corpus's ends
 
     @property
     def levelled(self) -> bool:
@@ -40,9 +42,15 @@ class Card(Header, Generic[S]):
 
 
 def write_card(
-    directory: Path, system: str, labels: list[str], front_end: object, version: int = FIRST_FORMAT
+    directory: Path,
+    system: str,
+    labels: list[str],
+    front_end: object,
+    version: int = FIRST_FORMAT,
+    scales: dict[str, tuple[float, float]] | None = None,
 ) -> None:
-    write_json(directory / CARD_NAME, Card(version, system, labels, front_end))
+    card = Card(RATINGS_FORMAT if scales else version, system, labels, front_end, scales or {})
+    write_json(directory / CARD_NAME, card)
 
 
 def read_header(directory: Path) -> Header:

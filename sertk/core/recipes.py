@@ -12,7 +12,7 @@ from sertk.core.errors import UserError, suggest
 PACKAGE = Path(__file__).parent.parent
 RECIPES = PACKAGE / "egs"  # in a checkout, a link to the folder at its top
 # The same as in setup.cfg. They leave out the work directories that a checkout may hold.
-PATTERNS = ("*.sh", "*.md", "conf/*", "local/*.py", "stages/*.sh")
+PATTERNS = ("*.sh", "*.md", "conf/*", "local/*.py", "local/*.sh", "stages/*.sh")
 # A copy holds common/ and bin/, which lie above a recipe in a checkout.
 MOVES = {b"/../common": b"/common", b"../../bin": b"../bin"}
 

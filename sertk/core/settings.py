@@ -13,6 +13,7 @@ Milliseconds = Annotated[float, Meta(ge=1, le=100)]
 Speeds = tuple[Annotated[float, Meta(ge=0.5, le=2)], ...]
 AsmPlusPart = Literal["sequence", "durations", "gaussians", "energy", "pitch", "contours"]
 Pooling = Literal["mean_max", "last"]
+Label = Annotated[str, Meta(pattern=r"\A\S([^\x00-\x1f]*\S)?\Z")]
 FusionMember = Annotated[str, Meta(pattern=r"^\w+$")]
 
 
@@ -23,6 +24,10 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True):
 class CorpusSettings(Section, frozen=True):
     variant: str = ""
     labels: tuple[str, ...] = ()
+    label_map: dict[str, Label] = {}
+    votes: bool | None = None
+    ratings: bool | None = None
+    match_voices: bool = True
     max_utterances: Annotated[int, Meta(ge=1)] | None = None
     encoding: str = "utf-8"
     skip_bad: bool = False
@@ -36,6 +41,7 @@ class FoldSettings(Section, frozen=True):
     count: Annotated[int, Meta(ge=2)] | None = None
     groups: tuple[tuple[str, ...], ...] = ()
     validation: Literal["training_speakers", "held_out_partner"] = "training_speakers"
+    by_corpus: bool = False
     refit: bool = True
     tune: bool = False
     shuffle_labels: bool = False
@@ -124,11 +130,28 @@ class EncoderSettings(Section, frozen=True):
     layers: Annotated[int, Meta(ge=1)] | None = None
 
 
+class EmotionEncoderSettings(EncoderSettings, frozen=True):
+    top_layers: Annotated[int, Meta(ge=1)] | None = None
+
+
+class TuningSettings(Section, frozen=True):
+    epochs: Iterations = 8
+    encoder_learning_rate: Positive = 0.0001
+    learning_rate: Positive = 0.001
+    weight_decay: Fraction = 0.01
+    dropout: Fraction = 0.3
+    batch_size: Width = 16
+    crop_seconds: Annotated[float, Meta(ge=0.5, le=30)] = 6
+    time_mask_share: Fraction = 0.2
+    feature_mask_share: Fraction = 0.1
+
+
 class HeadSettings(Section, frozen=True):
     speeds: Speeds = (0.9, 1.1)
     degraded_copies: Annotated[int, Meta(ge=0, le=100)] = 1
     telephone_copy: bool = True
     small_corpus: Annotated[int, Meta(ge=0)] = 2500
+    per_speaker: bool = False
 
 
 class FusionSettings(Section, frozen=True):
@@ -224,8 +247,13 @@ class Settings(Section, frozen=True):
     dnn: DnnSettings = DnnSettings()
     fcn: FcnSettings = FcnSettings()
     asm_plus: AsmPlusSettings = AsmPlusSettings()
-    encoder: EncoderSettings = EncoderSettings()
-    large_encoder: EncoderSettings = EncoderSettings("openai/whisper-small")
+    encoder: EmotionEncoderSettings = EmotionEncoderSettings()
+    large_encoder: EmotionEncoderSettings = EmotionEncoderSettings("openai/whisper-small")
+    turbo_encoder: EmotionEncoderSettings = EmotionEncoderSettings(
+        "openai/whisper-large-v3-turbo", layers=24, top_layers=8
+    )
+    tuned_encoder: EmotionEncoderSettings = EmotionEncoderSettings(top_layers=2)
+    tuning: TuningSettings = TuningSettings()
     portable: EncoderSettings = EncoderSettings("openai/whisper-small")
     head: HeadSettings = HeadSettings()
     fusion: FusionSettings = FusionSettings()

@@ -32,6 +32,10 @@ def settings_used(step: str, arguments: Mapping[str, Any], settings: Settings) -
             return ["mfcc"]
         case "prepare-encoder" | "train-fusion":
             return [arguments["system"]]
-        case "train-system" if not arguments["encoder"] and hasattr(settings, arguments["system"]):
+        case "train-system" if arguments["system"] in ("fcn", "tuned_encoder"):
             return ["seed"]
+        case "train-system" if arguments["system"] == "asm_plus":
+            return ["seed", "head.per_speaker"]
+        case "train-system":
+            return ["head.per_speaker"]
     return ALWAYS_USED.get(step, [])

@@ -30,8 +30,9 @@ class Utterance:
     audio_hash: str = ""  # of the decoded samples; preparation fills it in
     entry: str = ""  # instead of a file, a wav.scp's command or offset; it starts from `path`
     language: str = ""
-    # What listeners made of it: each emotion's share of their votes, or their mean arousal, etc.
-    ratings: dict[str, float] = field(default_factory=dict, hash=False)
+    corpus: str = ""  # the one that it came from, if several are pooled
+    votes: dict[str, int] = field(default_factory=dict, hash=False)  # listeners, for each label
+    ratings: dict[str, float] = field(default_factory=dict, hash=False)  # their means
 
 
 class Excluded(NamedTuple):
@@ -59,6 +60,7 @@ class Corpus:
     generate: Callable[[Path], None] | None = None
     how_to_get: str = ""
     caveats: tuple[str, ...] = ()  # for the reader of any score on it
+    trains_on_listeners: bool = False  # what corpus.votes and corpus.ratings are, if unset
 
 
 def write_excluded(partial: Path, output: Path, excluded: Sequence[Excluded]) -> None:

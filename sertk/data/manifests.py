@@ -19,7 +19,8 @@ from sertk.data.shards import SECONDS_PER_SHARD, make_shards, write_shards
 
 T = TypeVar("T")
 RECORDINGS, SUPERVISIONS = "recordings.jsonl", "supervisions.jsonl"
-CUSTOM_FIELDS = ("label", "fold", "split", "audio_hash", "language")
+CUSTOM_FIELDS = ("label", "fold", "split", "audio_hash", "language", "corpus")
+LISTENER_FIELDS = ("votes", "ratings")
 
 
 class RecordingShape(NamedTuple):
@@ -32,6 +33,8 @@ class Summary(msgspec.Struct):
     name: str
     generated: bool
     caveats: list[str]  # whatever a reader of the scores must know
+    has_votes: bool = False  # to train on; manifests may hold votes and ratings that do not
+    dimensions: list[str] = []  # likewise
 
 
 class UtteranceAudio(msgspec.Struct, omit_defaults=True):
@@ -90,7 +93,7 @@ def write_manifests(
                 utterance.id, [source], rate, samples, samples / rate, channels
             )
         whole = channels if channel_count > 1 else 0
-        custom = {name: getattr(utterance, name) for name in (*CUSTOM_FIELDS, "ratings")}
+        custom = {name: getattr(utterance, name) for name in CUSTOM_FIELDS + LISTENER_FIELDS}
         supervisions.append(
             Supervision(
                 utterance.id,
@@ -120,8 +123,8 @@ def read_utterances(directory: Path) -> list[Utterance]:
             start=segment.start,
             end=segment.start + segment.duration,
             channel=segment.channel if isinstance(segment.channel, int) else None,
-            ratings=(segment.custom or {}).get("ratings", {}),
             **{name: (segment.custom or {}).get(name, "") for name in CUSTOM_FIELDS},
+            **{name: (segment.custom or {}).get(name, {}) for name in LISTENER_FIELDS},
         )
         for segment in _read_lines(directory / SUPERVISIONS, Supervision)
     ]

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sertk.core.errors import UserError, listing, suggest
+from sertk.core.errors import UserError, listing
 from sertk.core.files import write_json
 from sertk.core.outputs import build
 from sertk.core.records import stamp
@@ -20,6 +20,7 @@ from sertk.core.tables import folded
 from sertk.data import manifests
 from sertk.data.corpus import Corpus, Excluded, Finding, Utterance, format_counts, write_excluded
 from sertk.data.corpus_table import SPEECH_CORPORA, load_corpus
+from sertk.data.listeners import relabel, shared_dimensions, with_labels
 from sertk.data.names import NAME_FIELDS, require_one_line
 from sertk.data.scp_entries import source_files, store_entries
 
@@ -45,9 +46,9 @@ def prepare_corpus(
     found = _normalise_names([item for item in findings if isinstance(item, Utterance)])
     problems = [str(item) for item in findings if isinstance(item, UserError)]
     excluded = [item for item in findings if isinstance(item, Excluded)]
-    utterances = _with_labels(found, settings.labels, excluded)
+    summary = _summary(name.lower(), corpus, found, settings)
+    utterances = with_labels(relabel(found, settings, summary.has_votes), settings.labels, excluded)
     utterances = _at_most(utterances, settings.max_utterances, excluded)
-    summary = manifests.Summary(name.lower(), corpus.generate is not None, list(corpus.caveats))
     size = corpus.published_size(settings)
     if size not in (None, len(found)):
         summary.caveats.append(f"this copy has {len(found)} clips, and the published one {size}")
@@ -87,6 +88,20 @@ def prepare_corpus(
     stored_in = output.resolve() if any(u.entry for u in utterances) else None  # manifests name it
     origin = [summary, settings, utterances, stamps, problems, sorted(excluded)]
     build(output, make, inputs=[], settings=[*origin, stored_in, CHANNEL_RULE])
+
+
+def _summary(
+    name: str, corpus: Corpus, utterances: Sequence[Utterance], settings: CorpusSettings
+) -> manifests.Summary:
+    summary = manifests.Summary(name, corpus.generate is not None, list(corpus.caveats))
+    if settings.votes or (settings.votes is None and corpus.trains_on_listeners):
+        summary.has_votes = any(utterance.votes for utterance in utterances)
+    if settings.ratings or (settings.ratings is None and corpus.trains_on_listeners):
+        summary.dimensions = shared_dimensions(utterances)
+    for setting, found in ("votes", summary.has_votes), ("ratings", summary.dimensions):
+        if getattr(settings, setting) and not found:
+            raise UserError(f"corpus.{setting} is set, but this copy of '{name}' lacks them")
+    return summary
 
 
 def _checked(item: Finding, directory: Path) -> Finding:
@@ -134,7 +149,7 @@ def _check_audio(utterances: list[Utterance], store: Path, final: Path) -> "Vali
 
 
 def _normalise_names(utterances: Iterable[Utterance]) -> list[Utterance]:
-    """Gives each label, speaker and fold its first spelling, and each utterance a Kaldi key."""
+    """Gives each speaker and fold its first spelling, and each utterance a Kaldi key."""
     spellings: dict[tuple[str, str], str] = {}
     taken: Counter[str] = Counter()
 
@@ -153,26 +168,11 @@ def _normalise_names(utterances: Iterable[Utterance]) -> list[Utterance]:
         replace(
             utterance,
             id=key(utterance.id),
-            label=spelled("label", utterance.label),
             speaker=spelled("speaker", utterance.speaker),
             fold=spelled("fold", utterance.fold),
         )
         for utterance in utterances
     ]
-
-
-def _with_labels(
-    utterances: list[Utterance], labels: Sequence[str], excluded: list[Excluded]
-) -> list[Utterance]:
-    """Those with one of `labels`, if there are any; the others are added to `excluded`."""
-    present = {folded(utterance.label) for utterance in utterances}
-    wanted = {folded(label) for label in labels} or present
-    for label in wanted - present:
-        raise UserError(f"corpus.labels: no clip is '{label}'; {suggest(label, sorted(present))}")
-    excluded += (
-        Excluded(u.id, "not in corpus.labels") for u in utterances if folded(u.label) not in wanted
-    )
-    return [utterance for utterance in utterances if folded(utterance.label) in wanted]
 
 
 def _at_most(

@@ -12,7 +12,7 @@ import numpy as np
 from sertk.audio.segmenter import SpeechSegment
 from sertk.core.arrays import Doubles, Floats
 from sertk.core.errors import UserError
-from sertk.core.model_card import LEVELLED_FORMAT, read_header, write_card
+from sertk.core.model_card import LEVELLED_FORMAT, read_card, read_header, write_card
 from sertk.core.outputs import build, claim_directory
 from sertk.core.parallel import ordered_map, progress
 from sertk.core.records import RECORD_NAME, digest
@@ -61,6 +61,8 @@ def adapt(
         step.add_output(output)
         claim_directory(output, step.name)
         labels = describe_model(os.fspath(model or BUILT_IN)).labels
+        if not labels:
+            raise UserError(f"{base}: gives only ratings, and adaptation corrects labels")
         _write_model(base, whisper, read_utterances(corpus, labels, encoding), output)
     return output
 
@@ -81,7 +83,8 @@ def _write_model(
         weight = (correction.weight * scale).astype(np.float32)
         write_tensors(partial / CORRECTION_FILE, {**tensors, "weight": weight})
         version, hashes = _copy_base(base, model, partial / BASE_FOLDER)
-        write_card(partial, "adapted", model.labels, None, version)
+        scales = {} if is_pretrained(base) else read_card(base, object).scales
+        write_card(partial, "adapted", model.labels, None, version, scales)
         write_training_hashes(partial, hashes | {u.audio_hash for u in utterances})
 
     origin = [(u.audio_hash, u.label, u.text) for u in utterances]
@@ -151,7 +154,8 @@ def _score(model: EmotionModel, samples: Floats, words: str) -> tuple[Doubles, F
         vector = model.vector(samples, words)
         probs, embedding = model.head.probabilities(vector), vector * model.scale
     else:
-        probs, embedding = model.probabilities(samples, words), np.zeros(0, np.float32)
+        probs = model.outputs(samples, words)[: len(model.labels)]
+        embedding = np.zeros(0, np.float32)
     return np.log(probs + PROBABILITY_FLOOR), embedding
 
 

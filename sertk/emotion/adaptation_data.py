@@ -72,9 +72,8 @@ def _read_unlabelled(directory: Path, paths: Sequence[Path]) -> list[Utterance]:
 
 
 def _read_labelled(directory: Path, labels: Sequence[str], encoding: str) -> list[Utterance]:
-    findings = list(
-        folder.read(directory, CorpusSettings(encoding=encoding, speaker_per_file=True))
-    )
+    settings = CorpusSettings(encoding=encoding, speaker_per_file=True, ratings=False)
+    findings = list(folder.read(directory, settings))
     found = [finding for finding in findings if isinstance(finding, Utterance)]
     known = label_indices(labels)
     usable = [u for u in found if u.label.casefold() in known]
@@ -85,7 +84,7 @@ def _read_labelled(directory: Path, labels: Sequence[str], encoding: str) -> lis
     bad += [*checked.problems, *label_conflicts(checked.valid)]
     if bad:
         raise UserError(listing(f"{directory}: {len(bad)} bad; mend or remove them:", bad))
-    others = Counter(u.label for u in found if u.label.casefold() not in known)
+    others = Counter(u.label or "a tie" for u in found if u.label.casefold() not in known)
     named = ", ".join(f"{count} '{label}'" for label, count in others.items())
     if not usable:
         raise UserError(f"{directory}: has {named}, and the model tells {', '.join(labels)}")

@@ -27,9 +27,10 @@ class RescaledModel:
     labels: list[str]
     sample_rate: int
 
-    def probabilities(self, samples: Floats, words: str = "") -> Doubles:
-        logs = np.log(self.base.probabilities(samples, words) + PROBABILITY_FLOOR)
-        return softmax(self.inverse_temperature * logs + self.bias)
+    def outputs(self, samples: Floats, words: str = "") -> Doubles:
+        probs, ratings = np.split(self.base.outputs(samples, words), [len(self.labels)])
+        logs = np.log(probs + PROBABILITY_FLOOR)
+        return np.concatenate([softmax(self.inverse_temperature * logs + self.bias), ratings])
 
 
 def load(directory: Path, encoder: Path | None) -> EmotionModel:

@@ -24,7 +24,7 @@ class AttentionFcn(nn.Module):
     mean: torch.Tensor
     deviation: torch.Tensor
 
-    def __init__(self, shape: FcnShape, bins: int, classes: int) -> None:
+    def __init__(self, shape: FcnShape, bins: int, outputs: int) -> None:
         super().__init__()
         self.attention_scale = shape.attention_scale
         self.register_buffer("mean", torch.zeros(bins))
@@ -43,7 +43,7 @@ class AttentionFcn(nn.Module):
                 nn.init.kaiming_normal_(layer.weight)
         self.features.to(memory_format=torch.channels_last)
         self.scorer = nn.Sequential(nn.Linear(e, e), nn.Tanh(), nn.Linear(e, 1, bias=False))
-        self.output = nn.Sequential(nn.Dropout(shape.dropout), nn.Linear(e, classes))
+        self.output = nn.Sequential(nn.Dropout(shape.dropout), nn.Linear(e, outputs))
 
     def attend(self, spectrograms: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """From (batch, frames, bins): embeddings (batch, maps), attention (batch, time, bands)."""
@@ -55,8 +55,8 @@ class AttentionFcn(nn.Module):
         return (attention * cells).sum(dim=1), attention.reshape(len(maps), *maps.shape[2:])
 
     def forward(self, spectrograms: torch.Tensor) -> torch.Tensor:
-        logits: torch.Tensor = self.output(self.attend(spectrograms)[0])
-        return logits
+        scores: torch.Tensor = self.output(self.attend(spectrograms)[0])
+        return scores
 
     def start_from_images(self, path: Path) -> None:
         """Takes AlexNet's weights. A grey image is one whose three colours are equal."""

@@ -1,4 +1,4 @@
-"""A finished attention FCN, from samples to probabilities."""
+"""A finished attention FCN, from samples to posteriors and ratings."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +11,7 @@ from sertk.emotion.attention_fcn import AttentionFcn, FcnShape
 from sertk.features.front_ends import SAMPLE_RATE
 from sertk.features.spectrogram import BINS, FRAMES_PER_SECOND, speech_spectrogram
 from sertk.features.trimming import equal_windows
+from sertk.nn.dnn import activate
 from sertk.nn.weights import choose_device, load_weights
 
 NETWORK_FILE = "network.safetensors"
@@ -23,14 +24,14 @@ class FcnModel:
     network: AttentionFcn
     sample_rate: int = SAMPLE_RATE
 
-    def probabilities(self, samples: Floats, words: str = "") -> Doubles:
+    def outputs(self, samples: Floats, words: str = "") -> Doubles:
         return self.classify(speech_spectrogram(samples))
 
     def classify(self, spectrogram: Floats) -> Doubles:
-        return self.logits(spectrogram).double().softmax(dim=0).numpy()
+        return activate(self.scores(spectrogram).double().numpy(), len(self.labels))
 
     @torch.no_grad()
-    def logits(self, spectrogram: Floats) -> torch.Tensor:
+    def scores(self, spectrogram: Floats) -> torch.Tensor:
         """Each utterance runs alone and on one thread, so that all callers get the same bits."""
         torch.set_num_threads(1)
         windows = [self._batch(window) for window in equal_windows(spectrogram, LONGEST_WINDOW)]
@@ -48,6 +49,6 @@ class FcnModel:
 
 def load(directory: Path) -> FcnModel:
     card = read_card(directory, FcnShape)
-    network = AttentionFcn(card.front_end, BINS, len(card.labels))
+    network = AttentionFcn(card.front_end, BINS, len(card.labels) + len(card.scales))
     load_weights(network, directory / NETWORK_FILE)
     return FcnModel(card.labels, network.to(choose_device()).eval())

@@ -1,5 +1,6 @@
 """A finished fusion: the softmax of a weighted sum of its members' log probabilities."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ from sertk.core.model_card import read_card
 from sertk.core.settings import FusionMember
 from sertk.emotion.emotion_model import EmotionModel, load_emotion_model
 from sertk.features.front_ends import SAMPLE_RATE
-from sertk.nn.dnn import softmax
+from sertk.nn.dnn import activate
 from sertk.scoring.predictions import DECIMALS
 
 MEMBERS_FOLDER = "members"
@@ -21,27 +22,31 @@ PROBABILITY_FLOOR = 1e-5  # no member can veto a label
 Weights = dict[FusionMember, float]
 
 
-class Weighting(msgspec.Struct):
+class Blend(msgspec.Struct):
+    """The ratings are a weighted sum of the members'. Each list goes by dimension."""
+
+    weights: dict[FusionMember, list[float]]
+    bias: list[float]
+
+
+class Weighting(msgspec.Struct, omit_defaults=True):
     weights: Weights
     without_words: Weights  # for an utterance that has no transcript
+    ratings: Blend | None = None
+    ratings_without_words: Blend | None = None
 
     @property
     def members(self) -> list[FusionMember]:
         """Those that earned any weight."""
-        return [name for name, w in self.weights.items() if w or self.without_words.get(name)]
+        used = {name for own in (self.weights, self.without_words) for name in own if own[name]}
+        for blend in filter(None, [self.ratings, self.ratings_without_words]):
+            used.update(blend.weights)
+        return sorted(used)
 
 
 def log_scores(probabilities: Doubles) -> Doubles:
     """Rounded as in predictions.tsv, from which the weights are learned."""
     return np.log(np.round(probabilities, DECIMALS) + PROBABILITY_FLOOR)
-
-
-def fuse(weights: Weights, probs_of: Callable[[str], Doubles], label_count: int) -> Doubles:
-    total = np.zeros(label_count)
-    for member, weight in weights.items():
-        if weight:
-            total += weight * log_scores(probs_of(member))
-    return softmax(total)
 
 
 @dataclass(frozen=True)
@@ -51,11 +56,22 @@ class FusionModel:
     members: dict[FusionMember, EmotionModel]
     sample_rate: int = SAMPLE_RATE
 
-    def probabilities(self, samples: Floats, words: str = "") -> Doubles:
-        weights = self.weighting.weights if words else self.weighting.without_words
-        return fuse(
-            weights, lambda name: self.members[name].probabilities(samples, words), len(self.labels)
+    def outputs(self, samples: Floats, words: str = "") -> Doubles:
+        return self.fuse(lambda name: self.members[name].outputs(samples, words), bool(words))
+
+    def fuse(self, outputs_of: Callable[[str], Doubles], has_words: bool) -> Doubles:
+        outputs_of, count, weighting = functools.cache(outputs_of), len(self.labels), self.weighting
+        logits = np.zeros(count)
+        for name, weight in (weighting.weights if has_words else weighting.without_words).items():
+            if weight:
+                logits += weight * log_scores(outputs_of(name)[:count])
+        blend = (weighting.ratings if has_words else weighting.ratings_without_words) or Blend(
+            {}, []
         )
+        ratings = np.array(blend.bias)
+        for name, weights in blend.weights.items():
+            ratings += weights * outputs_of(name)[count:]
+        return activate(np.concatenate([logits, ratings]), count)
 
 
 def load(directory: Path) -> FusionModel:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sertk.core.errors import UserError
 from sertk.core.model_card import CARD_NAME, read_card, require_fitting_parts
 from sertk.core.tensors import StoredTensors
+from sertk.data.listeners import DIMENSIONS
 from sertk.emotion.emotion_model import (
     EmotionModel,
     load_emotion_model,
@@ -24,7 +25,7 @@ HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 class Description(NamedTuple):
     system: str
     labels: list[str]
-    has_dimensions: bool  # arousal and valence
+    dimensions: list[str]  # such as arousal
 
 
 def is_pretrained(name: str | Path) -> bool:
@@ -56,10 +57,13 @@ def describe_model(name: str | Path) -> Description:
     if is_pretrained(name):
         from sertk.emotion.pretrained_classifier import labels_of, read_config
 
-        return Description(PRETRAINED, labels_of(read_config(os.fspath(name))), False)
-    card, has_dimensions = read_card(Path(name), object), False
+        return Description(PRETRAINED, labels_of(read_config(os.fspath(name))), [])
+    card = read_card(Path(name), object)
+    dimensions = list(card.scales)
     if card.system == "adapted":
-        has_dimensions = describe_model(Path(name, BASE_FOLDER).absolute()).has_dimensions
-    elif card.system == "portable":
-        has_dimensions = is_everyday_head(StoredTensors(Path(name, HEAD_FILE)))
-    return Description(card.system, card.labels, has_dimensions)
+        dimensions = describe_model(Path(name, BASE_FOLDER).absolute()).dimensions
+    elif card.system == "portable" and is_everyday_head(StoredTensors(Path(name, HEAD_FILE))):
+        dimensions = ["arousal", "valence"]
+    if not set(dimensions) <= set(DIMENSIONS):
+        raise UserError(f"{name}: damaged: its ratings are not among {', '.join(DIMENSIONS)}")
+    return Description(card.system, card.labels, dimensions)

@@ -35,7 +35,7 @@ class Dimensions(NamedTuple):
 
 @dataclass(frozen=True)
 class PortableModel(LinearModel):
-    """`probabilities` and `head` answer under equal priors."""
+    """`outputs` and `head` answer under equal priors."""
 
     scale: Floats = field(kw_only=True)  # makes the vector's columns comparable, for adaptation
     dimensions: Dimensions | None = None

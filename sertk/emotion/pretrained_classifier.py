@@ -38,7 +38,7 @@ class PretrainedClassifier:
         self._window = round(seconds * self.sample_rate)
         self._lock = threading.Lock()  # torch spreads one call over the cores
 
-    def probabilities(self, samples: Floats, words: str = "") -> Doubles:
+    def outputs(self, samples: Floats, words: str = "") -> Doubles:
         """Long speech is read in equal windows, whose logits are averaged."""
         logits = []
         for window in np.array_split(samples, math.ceil(len(samples) / self._window)):

@@ -23,6 +23,10 @@ def resolve_priors(
     priors: Priors | None, labels: Sequence[str], everyday: Doubles | None = None
 ) -> Doubles:
     """In the order of `labels`. By default the model's `everyday` priors, or else equal ones."""
+    if not labels:
+        if priors is not None:
+            raise UserError("priors: this model gives only ratings, and has no labels")
+        return np.zeros(0)
     if priors is None:
         priors = EQUAL if everyday is None else EVERYDAY
     if not isinstance(priors, str):
@@ -45,7 +49,7 @@ def resolve_priors(
 
 def apply_priors(probs: Doubles, priors: Doubles) -> Doubles:
     """From posteriors under equal priors to those under `priors`."""
-    if (priors == priors[0]).all():
+    if (priors == priors[:1]).all():
         return probs
     joint = (probs + 1e-300) * priors  # a posterior may have underflowed
     posteriors: Doubles = joint / joint.sum()

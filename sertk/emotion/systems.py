@@ -14,11 +14,16 @@ class System(NamedTuple):
     model: str  # the module whose load(directory) opens a trained model
     trainer: str = ""  # the module whose fit(job) train-system calls; others have their own steps
     features: str = ""  # what it trains on: a --kind of dump-feats, or `corpus` for the manifests
+    section: str = ""  # of the settings that its trainer reads, with the seed
+    has_ridge_head: bool = False
     is_fusion: bool = False
     borrows_encoder: bool = False  # its load(directory, encoder) needs the built-in model's Whisper
     build_options: Callable[[Settings], dict[str, Any]] | None = None  # more for outputs.build
 
 
+FROZEN_ENCODER = System(
+    "sertk.emotion.encoder_system", "sertk.emotion.encoder_system", "encoder", has_ridge_head=True
+)
 # In the order of the results, with the paper's three first.
 SYSTEMS = {
     "asm": System("sertk.asm.asm_model", features="mfcc"),
@@ -26,15 +31,26 @@ SYSTEMS = {
         "sertk.emotion.fcn_model",
         "sertk.emotion.train_fcn",
         "spectrogram",
+        "fcn",
         build_options=fcn_build_options,
     ),
     "fusion": System("sertk.emotion.fusion_model", is_fusion=True),
-    "asm_plus": System("sertk.asm.asm_plus", "sertk.asm.asm_plus", "prosody"),
-    "encoder": System("sertk.emotion.encoder_system", "sertk.emotion.encoder_system", "encoder"),
-    "large_encoder": System(
-        "sertk.emotion.encoder_system", "sertk.emotion.encoder_system", "encoder"
+    "asm_plus": System(
+        "sertk.asm.asm_plus", "sertk.asm.asm_plus", "prosody", "asm_plus", has_ridge_head=True
     ),
-    "words": System("sertk.emotion.words_system", "sertk.emotion.words_system", "corpus"),
+    "encoder": FROZEN_ENCODER,
+    "large_encoder": FROZEN_ENCODER,
+    "turbo_encoder": FROZEN_ENCODER,
+    "tuned_encoder": System(
+        "sertk.emotion.tuned_model",
+        "sertk.emotion.train_tuned",
+        "frames",
+        "tuning",
+        build_options=lambda _: {"resumable": True},
+    ),
+    "words": System(
+        "sertk.emotion.words_system", "sertk.emotion.words_system", "corpus", has_ridge_head=True
+    ),
     "best": System("sertk.emotion.fusion_model", is_fusion=True),
     "portable": System("sertk.emotion.portable_model", borrows_encoder=True),
     "adapted": System("sertk.emotion.adapted_model", borrows_encoder=True),

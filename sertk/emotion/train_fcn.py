@@ -11,7 +11,6 @@ from sertk.core.arrays import Doubles, Floats
 from sertk.core.cpu_config import CPU_CONFIG
 from sertk.core.devices import has_gpu
 from sertk.core.files import write_json
-from sertk.core.model_card import write_card
 from sertk.core.settings import FcnSettings
 from sertk.emotion.attention_fcn import AttentionFcn, FcnShape
 from sertk.emotion.fcn_model import NETWORK_FILE, FcnModel
@@ -21,7 +20,9 @@ from sertk.features.feature_reader import read_index, read_matrices
 from sertk.features.spectrogram import BINS, FRAMES_PER_SECOND
 from sertk.nn.batching import training_batches
 from sertk.nn.distributed import training_device
-from sertk.nn.training_loop import Schedule, Task, Validation, adamw, train, validate_classes
+from sertk.nn.emotion_loss import EmotionLoss, validate_emotions
+from sertk.nn.targets import Targets, scorable
+from sertk.nn.training_loop import Schedule, Task, Validation, adamw, train
 from sertk.nn.weights import write_weights
 from sertk.scoring.training_history import HISTORY_FILE
 
@@ -39,37 +40,31 @@ def fit(job: Job) -> dict[str, Doubles]:
     index = read_index(job.features, [u.id for u in utterances])
     entries = [index[u.id] for u in utterances]
     lengths = [entry.frames for entry in entries[: len(training)]]
-    numbers = {label: number for number, label in enumerate(labels)}
-    classes = torch.tensor([numbers.get(u.label, -1) for u in utterances])
     shape = FcnShape(_width(settings), settings.attention_scale, settings.dropout)
-    network = AttentionFcn(shape, BINS, len(labels))
+    network = AttentionFcn(shape, BINS, len(labels) + len(job.fold.scales))
     _estimate_cmvn(network, read_matrices(entries[: len(training)]))
     if settings.initial_weights:
         network.start_from_images(Path(settings.initial_weights))
     device = training_device()
     model = FcnModel(labels, network.to(device))
-    counts = classes[: len(training)].bincount()
-    weights = 1 / counts if settings.balance_classes else torch.ones(len(counts))
-    class_weights = weights.to(device)
-    validating = [n for n, u in enumerate(utterances) if u.part == "valid" and u.label in numbers]
+    emotion_loss = EmotionLoss(Targets.of_rows(training, job.fold), settings.balance_classes)
+    validating = scorable(job.fold.part("valid"), job.fold)
 
-    def load(crops: Crops) -> tuple[torch.Tensor, torch.Tensor]:
+    def load(crops: Crops) -> tuple[torch.Tensor, list[int]]:
         images = np.stack([entries[row].read()[frames] for row, frames in crops])
-        return torch.from_numpy(images).to(device), classes[[row for row, _ in crops]].to(device)
+        return torch.from_numpy(images).to(device), [row for row, _ in crops]
 
     def validate() -> Validation:
-        logits = torch.stack([model.logits(entries[row].read()) for row in validating])
-        return validate_classes(logits, classes[validating])
+        scores = torch.stack([model.scores(index[row.id].read()) for row in validating])
+        return validate_emotions(scores, Targets.of_rows(validating, job.fold))
 
     def divide(crops: Crops, items: slice) -> tuple[Crops, float]:
-        return crops[items], sum(weights[classes[row]].item() for row, _ in crops[items])
+        return crops[items], emotion_loss.weight([row for row, _ in crops[items]])
 
     task = Task(
         lambda epoch: _crops(lengths, settings, seed, epoch),
         load,
-        lambda batch: torch.nn.functional.cross_entropy(
-            network(batch[0]).float(), batch[1], class_weights
-        ),
+        lambda batch: emotion_loss(network(batch[0]), batch[1]),
         validate if validating else None,
         divide,
     )
@@ -78,7 +73,7 @@ def fit(job: Job) -> dict[str, Doubles]:
     history = train(network, optimiser, task, schedule, job.directory)
     write_json(job.directory / HISTORY_FILE, history)
     write_weights(job.directory / NETWORK_FILE, network.state_dict())
-    write_card(job.directory, job.system, labels, shape)
+    job.write_card(shape)
     rows = range(len(training), len(utterances))
     return {utterances[row].id: model.classify(entries[row].read()) for row in rows}
 

@@ -161,7 +161,8 @@ def _read_vectors(rows: Sequence[Row], features: Path) -> Floats:
 
 
 def _votes(utterance: Utterance, targets: Targets) -> dict[str, float]:
-    return {name: share for name, share in utterance.ratings.items() if name in targets and share}
+    total = sum(utterance.votes.values())
+    return {name: count / total for name, count in utterance.votes.items() if name in targets}
 
 
 def _acted_speech(rows: Sequence[Row], features: Path, targets: Targets) -> Speech:

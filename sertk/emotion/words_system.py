@@ -8,10 +8,10 @@ import numpy as np
 
 from sertk.core.arrays import Doubles, Floats
 from sertk.core.errors import UserError
-from sertk.core.model_card import read_card, write_card
+from sertk.core.model_card import read_card
 from sertk.data.manifests import read_utterances
 from sertk.emotion.linear_head import fit_head
-from sertk.emotion.linear_model import LinearModel, read_head
+from sertk.emotion.linear_model import LinearModel, read_linear_model
 from sertk.emotion.train_system import Job
 from sertk.nn.ridge import Block
 from sertk.text.normal_form import normalise, split_units
@@ -34,7 +34,7 @@ def fit(job: Job) -> dict[str, Doubles]:
         raise UserError(
             f"{job.features}: has no transcripts, which 'words' needs; add a 'text' column"
         )
-    write_card(job.directory, job.system, job.fold.labels, None)
+    job.write_card(None)
     vectors = ((row.id, word_vector(texts[row.id])) for row in job.fold.rows)
     training = {row.id: row for row in job.fold.part("train")}
     return fit_head(job, training, vectors, [Block(BUCKETS, 1, standardise=False)])
@@ -42,4 +42,4 @@ def fit(job: Job) -> dict[str, Doubles]:
 
 def load(directory: Path) -> LinearModel:
     labels = read_card(directory, object).labels
-    return LinearModel(labels, lambda _, words: word_vector(words), read_head(directory))
+    return read_linear_model(directory, labels, lambda _, words: word_vector(words))

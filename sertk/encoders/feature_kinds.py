@@ -14,9 +14,11 @@ def plan_front_end(kind: str, mfcc: MfccSettings, encoder: Path | None) -> Front
 
             return portable_front_end(encoder)
         if encoder:
-            from sertk.encoders.prepared_encoder import load_encoder, load_states
+            from sertk.encoders.prepared_encoder import load_encoder, load_frames, load_states
 
-            return load_states(encoder) if kind == "states" else load_encoder(encoder)
+            if kind == "encoder":
+                return load_encoder(encoder)
+            return load_states(encoder) if kind == "states" else load_frames(encoder)
         if kind == "mfcc":
             from sertk.features.mfcc import Mfcc
 
@@ -25,8 +27,8 @@ def plan_front_end(kind: str, mfcc: MfccSettings, encoder: Path | None) -> Front
 
         return prosody.Prosody() if kind == "prosody" else spectrogram.speech_spectrogram
 
-    if (kind in ("encoder", "portable", "states")) != bool(encoder):
-        raise UserError("--encoder DIR goes with --kind encoder, portable and states")
+    if (kind in ("encoder", "frames", "portable", "states")) != bool(encoder):
+        raise UserError("--encoder DIR goes with --kind encoder, frames, portable and states")
     if kind == "mfcc":
         return FrontEndPlan(mfcc, mfcc.sample_rate, [], open_front_end)
     inputs = [encoder] if encoder else []

@@ -37,15 +37,15 @@ class PooledWhisper(torch.nn.Module):
         return rows
 
 
-def levelled_front_end(encoder: Whisper | Wav2Vec2) -> FrontEnd:
+def levelled_front_end(encoder: Whisper | Wav2Vec2, unpooled_layers: int) -> FrontEnd:
     if isinstance(encoder, Whisper):
-        return whisper_front_end(PooledWhisper(encoder).run, encoder.mel_filters)
+        return whisper_front_end(PooledWhisper(encoder, unpooled_layers).run, encoder.mel_filters)
 
     @torch.inference_mode()
     def encode(window: Floats) -> Floats:
         torch.set_num_threads(1)
         speech, weights = levelled_samples(window)
-        layers = list(encoder(torch.from_numpy(speech)))
+        layers = list(encoder(torch.from_numpy(speech)))[unpooled_layers:]
         # The weights are by Whisper's states, and this encoder has another frame rate.
         frames = len(layers[0][0])
         resampled = np.interp(np.linspace(0, 1, frames), np.linspace(0, 1, len(weights)), weights)

@@ -9,7 +9,7 @@ Layers = Iterable[tuple[torch.Tensor, torch.Tensor]]
 DEVIATION_FLOOR = 0.1  # as a share of the layer's mean deviation
 
 
-def pool_speech(layers: Layers, weights: torch.Tensor) -> torch.Tensor:
+def pool_speech(layers: Layers, weights: torch.Tensor, variance_floor: float = 0) -> torch.Tensor:
     """A row for each layer: its normalised output's mean, then its activations' log deviation.
 
     The frames' `weights` sum to 1. The logarithm tames channels that are quiet in one language
@@ -20,7 +20,8 @@ def pool_speech(layers: Layers, weights: torch.Tensor) -> torch.Tensor:
         shares = weights.to(states.device)[None]
         mean = shares @ torch.nn.functional.layer_norm(states, states.shape[1:])
         offsets = activations - shares @ activations
-        deviation = (shares @ (offsets * offsets)).sqrt()
+        variance = shares @ (offsets * offsets)
+        deviation = (variance + variance_floor if variance_floor else variance).sqrt()
         logs = (deviation + DEVIATION_FLOOR * deviation.mean() + 1e-12).log()
         rows.append(torch.cat([mean, logs - logs.mean()], dim=1))
     return torch.cat(rows)

@@ -8,7 +8,7 @@ import msgspec
 from sertk.core.errors import UserError
 from sertk.core.files import read_json, write_json
 from sertk.core.outputs import build
-from sertk.core.settings import EncoderSettings
+from sertk.core.settings import EmotionEncoderSettings, EncoderSettings
 from sertk.features.front_ends import FrontEnd
 
 if TYPE_CHECKING:
@@ -21,11 +21,12 @@ SHARE_FOR_EMOTION = 2 / 3  # of the layers; those above are given over to the wo
 Family = Literal["whisper", "wav2vec2"]
 
 
-class Description(msgspec.Struct):
+class Description(msgspec.Struct, omit_defaults=True):
     family: Family
     source: str
     layers: int
     width: int
+    lower_layers: int = 0  # those below the top ones, which alone are pooled or tuned
 
 
 def prepare_encoder(settings: EncoderSettings, output: Path, for_words: bool = False) -> None:
@@ -34,6 +35,8 @@ def prepare_encoder(settings: EncoderSettings, output: Path, for_words: bool = F
 
     local = [Path(settings.name)] if Path(settings.name).is_dir() else []
     origin = [_source(settings.name), settings.layers or ("all" if for_words else None)]
+    if top := _top_layers(settings):
+        origin.append(top)
     build(output, make, inputs=local, settings=origin)
 
 
@@ -58,9 +61,14 @@ def export_encoder(
         whisper_export.export(None if generated else name, layers, directory)
     else:
         wav2vec2.export(name, layers, directory)
-    description = Description(family, _source(name), layers, shape.hidden_size)
+    lower_layers = max(layers - (_top_layers(settings) or layers), 0)
+    description = Description(family, _source(name), layers, shape.hidden_size, lower_layers)
     write_json(directory / DESCRIPTION_FILE, description)
     return description
+
+
+def _top_layers(settings: EncoderSettings) -> int | None:
+    return settings.top_layers if isinstance(settings, EmotionEncoderSettings) else None
 
 
 def _source(name: str) -> str:
@@ -72,8 +80,8 @@ def load_encoder(directory: Path, levelled: bool = True) -> FrontEnd:
     """Gives one matrix of statistics for an utterance."""
     from sertk.encoders.pooled_encoders import PlainEncoder, levelled_front_end
 
-    encoder = _open(directory)
-    return levelled_front_end(encoder) if levelled else PlainEncoder(encoder)
+    encoder, unpooled = _open(directory), read_description(directory).lower_layers
+    return levelled_front_end(encoder, unpooled) if levelled else PlainEncoder(encoder)
 
 
 def load_states(directory: Path) -> FrontEnd:
@@ -81,6 +89,20 @@ def load_states(directory: Path) -> FrontEnd:
     from sertk.encoders.frame_states import states_front_end
 
     return states_front_end(_open(directory))
+
+
+def load_frames(directory: Path) -> FrontEnd:
+    """Gives the input of the layers that are tuned."""
+    from sertk.encoders.frame_states import frames_front_end
+    from sertk.encoders.whisper import Whisper
+
+    description = read_description(directory)
+    if description.family != "whisper" or not description.lower_layers:
+        raise UserError(
+            f"{description.source}: tuning needs a Whisper, and tuned_encoder.top_layers"
+            f" below its {description.layers} layers in use"
+        )
+    return frames_front_end(Whisper.open(directory, description.lower_layers))
 
 
 def read_description(directory: Path) -> Description:

@@ -33,15 +33,20 @@ class PaddedStates(NamedTuple):
 
 
 class Whisper:
-    def __init__(self, weights: Weights, layers: int, heads: int, plain: bool = False) -> None:
-        """Takes `weights` over. `plain` keeps to the CPU and to operations that can be exported."""
+    def __init__(
+        self, weights: Weights, layers: int, heads: int, plain: bool = False, single: bool = False
+    ) -> None:
+        """Takes `weights` over. `plain` keeps to the CPU and to operations that can be exported.
+
+        `single` keeps to single precision, which tuning needs.
+        """
         self.device, self._layers = torch.device("cpu") if plain else choose_device(), layers
         self._weights, self.mel_filters = weights, weights["mel_filters"].numpy()
         self._heads = heads
         self._product = functional.linear if plain else products.linear
         weights.update({name: weight.to(self.device) for name, weight in weights.items()})
         width = len(self._weights["conv1.bias"])
-        self._product_type = torch.float32 if plain else product_type(self.device, width)
+        self._product_type = torch.float32 if plain or single else product_type(self.device, width)
         for name, weight in self._weights.items():
             if name.startswith("conv") and weight.ndim == 3:
                 self._weights[name] = weight.transpose(1, 2).flatten(1)
@@ -49,19 +54,36 @@ class Whisper:
                 self._weights[name] = weight.to(self._product_type)
 
     @classmethod
-    def open(cls, directory: Path, layers: int, plain: bool = False) -> Whisper:
+    def open(
+        cls, directory: Path, layers: int, plain: bool = False, single: bool = False
+    ) -> Whisper:
         weights = StoredTensors(directory / WEIGHTS_FILE).converted(torch.from_numpy)
-        return cls(weights, layers, weights["layers.0.padding"].shape[1], plain)
+        return cls(weights, layers, weights["layers.0.padding"].shape[1], plain, single)
 
     def __call__(self, samples: torch.Tensor) -> Layers:
         return self.encode(torch.from_numpy(plain_log_mel(samples.numpy(), self.mel_filters)))
 
     def encode(self, log_mel: torch.Tensor) -> Layers:
         frames = self._convolve(log_mel.to(self.device))
-        states = frames + self._weights["embed_positions.weight"][: frames.shape[0]]
+        return self.resume(frames + self._weights["embed_positions.weight"][: frames.shape[0]], 0)
+
+    def resume(self, states: torch.Tensor, first: int) -> Layers:
+        """The layers from number `first` on, given that layer's input."""
         stored = self._weights["layers.0.padding"].shape[2]
         stored_bias = states.new_full((1, stored), math.log(FRAMES_PER_PADDING_KEY))
-        return self._run(states, functional.pad(stored_bias, (0, states.shape[0])), has_stored=True)
+        bias = functional.pad(stored_bias, (0, states.shape[0]))
+        return self._run(states, bias, has_stored=True, first=first)
+
+    def unfreeze(self, first: int) -> dict[str, torch.nn.Parameter]:
+        """Makes parameters of the weights of the layers from number `first` on."""
+        prefixes = tuple(f"layers.{number}." for number in range(first, self._layers))
+        parameters = {
+            name: torch.nn.Parameter(weight.clone())
+            for name, weight in self._weights.items()
+            if name.startswith(prefixes)
+        }
+        self._weights.update(parameters)
+        return {name.replace(".", "_"): parameter for name, parameter in parameters.items()}
 
     def encode_with_padding(self, samples: Floats, length: int) -> PaddedStates:
         """The encoder's output for an utterance padded to the full window, in only `length` states.
@@ -88,8 +110,10 @@ class Whisper:
         states = functional.layer_norm(last, last.shape[1:], *self._pair("layer_norm"))
         return PaddedStates(states, log_counts)
 
-    def _run(self, states: torch.Tensor, bias: torch.Tensor, has_stored: bool) -> Layers:
-        for number in range(self._layers):
+    def _run(
+        self, states: torch.Tensor, bias: torch.Tensor, has_stored: bool, first: int = 0
+    ) -> Layers:
+        for number in range(first, self._layers):
             layer = f"layers.{number}"
             normalised = self._norm(f"{layer}.self_attn", states)
             states = states + self._attend(layer, normalised, bias, has_stored)

@@ -15,16 +15,22 @@ def class_weights(classes: Integers) -> Doubles:
 
 
 def fit_score_weights(
-    scores: Doubles, classes: Integers, corpora: Integers | int = 0
+    scores: Doubles,
+    classes: Integers,
+    corpora: Integers | int = 0,
+    distributions: Doubles | None = None,
 ) -> tuple[Doubles, float]:
     """`scores` is (system, item, class). Returns a weight for each system, and the log loss.
 
     The probabilities are the softmax of the weighted sum. No weight is negative, and the targets
     are softened by one item's worth, so that flawless scores do not earn an endless weight.
-    Each class of each of the items' `corpora` counts the same.
+    Each class of each of the items' `corpora` counts the same. Listeners' `distributions` stand in
+    for one-hot targets.
     """
     systems, items, class_count = scores.shape
-    targets = (items * np.eye(class_count)[classes] + 1 / class_count) / (items + 1)
+    if distributions is None:
+        distributions = np.eye(class_count)[classes]
+    targets = (items * distributions + 1 / class_count) / (items + 1)
     shares = class_weights(classes + class_count * corpora)[:, None] / items
 
     def loss_and_gradient(weights: Doubles) -> tuple[float, Doubles]:
@@ -35,3 +41,14 @@ def fit_score_weights(
     start = np.full(systems, 1 / systems)
     found = minimize(loss_and_gradient, start, jac=True, bounds=[(0, None)] * systems)
     return found.x, float(found.fun)
+
+
+def match_moments(estimates: Doubles, ratings: Doubles) -> tuple[Doubles, Doubles]:
+    """For each column, the gain and bias that give the estimates the ratings' mean and deviation.
+
+    A regression shrinks towards the mean. This undoes that, and so maximises the concordance.
+    Estimates that do not rise with the ratings get no gain.
+    """
+    rising = ((estimates - estimates.mean(axis=0)) * ratings).sum(axis=0) > 0
+    gains = rising * ratings.std(axis=0) / (estimates.std(axis=0) + 1e-9)
+    return gains, ratings.mean(axis=0) - gains * estimates.mean(axis=0)

@@ -27,13 +27,23 @@ class Dnn:
         return tensors
 
     def probabilities(self, vector: Floats) -> Doubles:
+        """Of a network that has no ratings."""
+        return softmax(self.scores(vector))
+
+    def scores(self, vector: Floats) -> Doubles:
         """One vector at a time and in double precision, so that all callers get the same."""
         values = vector.astype(np.float64)
         for number, (weight, bias) in enumerate(self.layers):
             if number:
                 values = np.maximum(values, 0)  # ReLU
             values = np.einsum("oi,i", weight, values) + bias
-        return softmax(values)
+        return values
+
+
+def activate(scores: Doubles, label_count: int) -> Doubles:
+    """A model's outputs: the posteriors of its labels, and then its ratings."""
+    logits, ratings = np.split(scores, [label_count])
+    return np.concatenate([softmax(logits) if label_count else logits, ratings.clip(-1, 1)])
 
 
 def softmax(scores: Doubles) -> Doubles:

@@ -1,4 +1,4 @@
-"""A ridge classifier whose penalty and temperature are cross-validated over speakers."""
+"""A ridge head for labels and ratings, cross-validated over speakers."""
 
 import logging
 from collections import defaultdict
@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from scipy.special import softmax
 
 from sertk.core.arrays import Doubles, Floats, Integers
 from sertk.core.blas import one_blas_thread
-from sertk.nn.calibration import class_weights, fit_score_weights
+from sertk.nn.calibration import class_weights, fit_score_weights, match_moments
 from sertk.nn.dnn import Dnn
+from sertk.nn.targets import Targets
 
 log = logging.getLogger(__name__)
 PENALTIES = (0.1, 0.4, 1.6, 6.4)  # against vectors whose mean squared length is 1
@@ -32,15 +32,15 @@ class Block(NamedTuple):
 
 def fit_ridge(
     vectors: Floats,
-    classes: Integers,
+    targets: Targets,
     speakers: Sequence[str],
     blocks: Sequence[Block],
     speaker_variance: float = 0,
     column_gains: Floats | None = None,
 ) -> tuple[Dnn, Doubles]:
-    """The classifier, and each vector's probabilities from one trained without its speaker.
+    """The head, and each vector's scores from one trained without its speaker.
 
-    `vectors` is (item, column). The fit is generalised least squares (GLS) to one-hot targets.
+    `vectors` is (item, column). The fit is generalised least squares (GLS) to the targets.
     The items of one speaker and class share a random effect, whose variance is `speaker_variance`
     times a single item's. `vectors` is overwritten to save memory.
     `column_gains` weigh the columns: the higher its gain, the less a column is penalised.
@@ -56,25 +56,48 @@ def fit_ridge(
     if not speaker_ids.max():  # with only one speaker, items are held out instead
         speaker_ids = np.arange(len(speaker_ids))
     groups = speaker_ids % INNER_FOLDS
+    classes, columns = targets.classes, np.hstack(targets, dtype=np.float32)
     weights = class_weights(classes).astype(np.float32)
     with one_blas_thread():
         cells = speaker_ids * (classes.max() + 1) + classes
-        solve = _GlsSolver(vectors, classes, weights, cells, speaker_variance)
-        held_out = np.empty((len(PENALTIES), len(classes), classes.max() + 1))
+        solve = _GlsSolver(vectors, columns, weights, cells, speaker_variance)
+        held_out = np.empty((len(PENALTIES), *columns.shape))
         for group in np.unique(groups):
             unseen = vectors[groups == group]
             for scores, (weight, bias) in zip(held_out, solve(groups != group, PENALTIES)):
                 scores[groups == group] = unseen @ weight + bias
-        fits = [fit_score_weights(scores[None], classes) for scores in held_out]
+        choices, gains, shifts = _calibrate(held_out, targets)
+        distinct = sorted(set(choices))
+        everything = np.ones(len(classes), bool)
+        fits = dict(zip(distinct, solve(everything, [PENALTIES[n] for n in distinct])))
+    weight = np.stack([fits[n][0][:, output] for output, n in enumerate(choices)])
+    bias = np.array([fits[n][1][output] for output, n in enumerate(choices)])
+    weight *= scale  # the layer takes the vectors as they came
+    bias = gains * (bias - np.einsum("oi,i", weight, centre)) + shifts
+    head = Dnn((((gains[:, None] * weight).astype(np.float32), bias.astype(np.float32)),))
+    return head, gains * held_out[choices, :, range(len(choices))].T + shifts
+
+
+def _calibrate(held_out: Doubles, targets: Targets) -> tuple[list[int], Doubles, Doubles]:
+    """For each output, the best of PENALTIES, and a gain and a shift for its scores.
+
+    `held_out` is (penalty, item, output). The labels share a penalty and an inverse temperature.
+    """
+    distributions, ratings = targets
+    logits, estimates = np.split(held_out, [distributions.shape[1]], axis=2)
+    chosen: list[tuple[int, float, float]] = []
+    if distributions.size:
+        fits = [fit_score_weights(s[None], targets.classes, 0, distributions) for s in logits]
         best = int(np.argmin([loss for _, loss in fits]))
-        ((weight, bias),) = solve(np.ones(len(classes), bool), [PENALTIES[best]])
-    (inverse_temperature,), loss = fits[best]
-    log.info("penalty %g, with a log loss of %.3f on held-out speech", PENALTIES[best], loss)
-    weight = weight.T * scale  # the layer takes the vectors as they came
-    bias = inverse_temperature * (bias - np.einsum("oi,i", weight, centre))
-    weight = inverse_temperature * weight
-    classifier = Dnn(((weight.astype(np.float32), bias.astype(np.float32)),))
-    return classifier, softmax(inverse_temperature * held_out[best], axis=1)
+        (inverse_temperature,), loss = fits[best]
+        log.info("penalty %g, with a log loss of %.3f on held-out speech", PENALTIES[best], loss)
+        chosen += [(best, inverse_temperature, 0)] * distributions.shape[1]
+    gains, shifts = np.stack([match_moments(own, ratings) for own in estimates], axis=1)
+    errors = np.square(gains[:, None] * estimates + shifts[:, None] - ratings).mean(axis=1)
+    for dimension, best in enumerate(errors.argmin(axis=0).tolist()):
+        chosen.append((best, gains[best, dimension], shifts[best, dimension]))
+    choices, gains, shifts = zip(*chosen)
+    return list(choices), np.array(gains), np.array(shifts)
 
 
 def column_scales(variances: Floats, blocks: Sequence[Block]) -> Floats:
@@ -115,13 +138,12 @@ class _GlsSolver:
     def __init__(
         self,
         vectors: Floats,
-        classes: Integers,
+        targets: Floats,
         weights: Floats,
         cells: Integers,
         speaker_variance: float,
     ) -> None:
-        self._vectors, self._weights = vectors, weights
-        self._targets = np.eye(classes.max() + 1, dtype=np.float32)[classes]
+        self._vectors, self._targets, self._weights = vectors, targets, weights
         self._gram = vectors @ vectors.T if len(vectors) <= vectors.shape[1] else None
         self._cells = cells
         # What an item still counts for towards its cell's mean, given the error that they share.
@@ -129,7 +151,7 @@ class _GlsSolver:
         self._kept = (1 / (1 + speaker_variance * weights * sizes)).astype(np.float32)
 
     def __call__(self, chosen: Mask, penalties: Sequence[float]) -> list[tuple[Floats, Floats]]:
-        """A weight (column, class) and a bias for each penalty, from the chosen items."""
+        """A weight (column, output) and a bias for each penalty, from the chosen items."""
         shares = self._weights * self._kept * chosen
         shares /= shares.sum()
         mean, mean_target = shares @ self._vectors, shares @ self._targets

@@ -11,7 +11,8 @@ from typing import Any
 import msgspec
 
 from sertk.core.tables import FORMULA
-from sertk.predict.stretches import DIMENSIONS, NO_SPEECH, Stretch, Word
+from sertk.data.listeners import DIMENSIONS
+from sertk.predict.stretches import NO_SPEECH, UNLABELLED, Stretch, Word
 
 Record = Mapping[str, Any]
 # The room that each field gets in a table. Numbers stand to the right.
@@ -78,7 +79,7 @@ def table_lines(
 ) -> Iterator[str]:
     """The widths are set beforehand, so that no line waits for a later one."""
     columns = _columns(fields, labels)
-    answers = [NO_SPEECH, *itertools.chain(*labels.values())]
+    answers = [NO_SPEECH, *(list(itertools.chain(*labels.values())) or [UNLABELLED])]
     widths = {"file": max(map(len, files), default=0), "emotion": max(map(len, answers))}
     widths |= {"sentiment": SENTIMENT_WIDTH, "line": LINE_WIDTH, "segment": SEGMENT_WIDTH}
     widths["polarity"] = SENTIMENT_WIDTH
@@ -101,6 +102,8 @@ def rttm_lines(records: Iterable[Record], keys: Mapping[str, str]) -> Iterator[s
     for record in records:
         if record.get("probs"):
             answer = f"{'_'.join(record['emotion'].split())} {max(record['probs'].values()):.3f}"
+        elif record.get("emotion") == UNLABELLED:
+            answer = f"{UNLABELLED} <NA>"
         elif "probs" not in record and record["text"]:
             answer = f"{'_'.join(record['speaker'].split())} <NA>"
         else:

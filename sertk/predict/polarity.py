@@ -28,7 +28,7 @@ class PolarityJudge:
         if stretch.text is None:
             raise UserError("sentiment needs words; give a recogniser with asr=, or the text")
         with self._lock:
-            probs = classify(self._classifier, [stretch.text])[0] if stretch.probs else {}
+            probs = classify(self._classifier, [stretch.text])[0] if stretch.has_speech else {}
         fused = fuse(stretch.probs, probs)
         return replace(
             stretch,

@@ -21,7 +21,7 @@ from sertk.predict.arguments import check_speakers
 from sertk.predict.pipeline import Pipeline
 from sertk.predict.predictor import Predictor
 from sertk.predict.recordings import Recording, flat_name
-from sertk.predict.stretches import DIMENSIONS, Stretch
+from sertk.predict.stretches import Stretch
 from sertk.predict.transcriber import Transcriber
 from sertk.predict.utterances import SpeakerCount
 
@@ -56,7 +56,7 @@ class Request(msgspec.Struct, dict=True):
 
     @property
     def dimensions(self) -> list[str]:
-        return list(DIMENSIONS) if self.labels and self._description.has_dimensions else []
+        return [] if self.words_only else self._description.dimensions
 
     @property
     def extra_fields(self) -> list[str]:

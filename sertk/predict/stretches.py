@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
+from sertk.data.listeners import DIMENSIONS
 from sertk.predict.trouble import speaker_trouble, stretch_troubles
 from sertk.scoring.predictions import DECIMALS, rounded
 
-NO_SPEECH, UNCERTAIN = "no_speech", "uncertain"
-DIMENSIONS = "arousal", "valence"
+NO_SPEECH, UNCERTAIN, UNLABELLED = "no_speech", "uncertain", "unlabelled"
 LEAST_TROUBLE_OF_A_MOMENT = 0.5
 
 
@@ -24,8 +24,8 @@ class Stretch(msgspec.Struct, frozen=True):
     channel: int
     start: float
     end: float
-    emotion: str  # a label, `uncertain` or `no_speech`
-    probs: dict[str, float]  # empty for `no_speech`
+    emotion: str  # a label, `uncertain`, `no_speech`, or `unlabelled` from a model of ratings alone
+    probs: dict[str, float]  # empty for the last two
     segment: str | None = None  # the name of a segment that was given
     text: str | None = None
     sentiment: str | None = None
@@ -36,6 +36,11 @@ class Stretch(msgspec.Struct, frozen=True):
     words: list[Word] | None = None
     polarity: str | None = None  # of the sound and the words together
     polarity_probs: dict[str, float] | None = None
+    dominance: float | None = None  # as arousal
+
+    @property
+    def has_speech(self) -> bool:
+        return bool(self.probs) or self.emotion == UNLABELLED
 
 
 class Moment(msgspec.Struct, frozen=True):
@@ -55,8 +60,9 @@ class Summary(msgspec.Struct, frozen=True):
     arousal: float | None = None  # likewise
     valence: float | None = None
     speaker: str = ""
-    trouble: float = 0.0  # from 0 to 1
+    trouble: float | None = 0.0  # from 0 to 1; ratings alone give none
     moments: list[Moment] = []  # those that raised it, in order of time
+    dominance: float | None = None
 
 
 def summarise(stretches: Iterable[Stretch]) -> list[Summary]:
@@ -74,7 +80,7 @@ def summarise(stretches: Iterable[Stretch]) -> list[Summary]:
 def summary_of(file: str, stretches: Sequence[Stretch]) -> Summary:
     channel = stretches[0].channel if stretches else 0
     speaker = (stretches[0].speaker if stretches else "") or str(channel)
-    spoken = [stretch for stretch in stretches if stretch.probs]
+    spoken = [stretch for stretch in stretches if stretch.has_speech]
     if not spoken:
         return Summary(file, channel, 0, 0.0, NO_SPEECH, {}, {}, speaker=speaker)
     seconds = sum(stretch.end - stretch.start for stretch in spoken)
@@ -86,9 +92,9 @@ def summary_of(file: str, stretches: Sequence[Stretch]) -> Summary:
         shares[stretch.emotion] = shares.get(stretch.emotion, 0) + share
         for label, value in stretch.probs.items():
             probs[label] += share * value
-        if stretch.arousal is not None and stretch.valence is not None:
-            dimensions["arousal"] += share * stretch.arousal
-            dimensions["valence"] += share * stretch.valence
+        for name in DIMENSIONS:
+            if (rating := getattr(stretch, name)) is not None:
+                dimensions[name] += share * rating
     trouble, moments = _trouble(spoken)
     longest = max(shares, key=shares.__getitem__)
     return Summary(
@@ -104,10 +110,13 @@ def summary_of(file: str, stretches: Sequence[Stretch]) -> Summary:
         speaker,
         trouble,
         moments,
+        rounded(dimensions).get("dominance"),
     )
 
 
-def _trouble(spoken: Sequence[Stretch]) -> tuple[float, list[Moment]]:
+def _trouble(spoken: Sequence[Stretch]) -> tuple[float | None, list[Moment]]:
+    if not any(stretch.probs or stretch.sentiment_probs for stretch in spoken):
+        return None, []
     spoken = sorted(spoken, key=lambda stretch: stretch.start)
     troubles = stretch_troubles([s.probs for s in spoken], [s.sentiment_probs for s in spoken])
     trouble = speaker_trouble(troubles, [stretch.end - stretch.start for stretch in spoken])

@@ -60,7 +60,7 @@ class Call(NamedTuple):
         trouble = max((value for value in troubles if value is not None), default=None)
         troubled = (row for row in self.rows if row.trouble is not None)
         worst = max(troubled, key=lambda row: row.trouble or 0, default=None)
-        has_speech = any(row.stretch.probs for row in self.rows)
+        has_speech = any(row.stretch.has_speech for row in self.rows)
         worst = worst and worst._replace(pieces=[], peaks=[])
         return Overview(self.name, self.seconds, has_speech, trouble, len(self.moments), worst)
 

@@ -68,6 +68,15 @@ def draw_intervals(path: Path, title: str, systems: Mapping[str, Metrics]) -> No
         axes.grid(axis="x", alpha=0.3)
 
 
+def draw_ratings(path: Path, title: str, points: Sequence[tuple[float, float]]) -> None:
+    references, estimates = np.transpose(points)
+    ends = [np.min(points), np.max(points)]
+    with canvas(path, title, (3.2, 3.3)) as (axes,):
+        axes.scatter(references, estimates, s=8, alpha=0.4, linewidths=0)
+        axes.plot(ends, ends, color="grey", linestyle="--")
+        axes.set(xlabel="the listeners' mean", ylabel="predicted", aspect="equal")
+
+
 def draw_confusion(path: Path, title: str, metrics: Metrics) -> None:
     counts = np.array(metrics.confusion)
     shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1)

@@ -11,8 +11,18 @@ from sertk.core.cpu_config import CPU_CONFIG, EMOTION_RECIPE, SENTIMENT_RECIPE, 
 from sertk.core.errors import UserError
 from sertk.core.files import read_json
 from sertk.core.records import read_record, require_current
+from sertk.data.folds import read_protocol
 from sertk.emotion.systems import RECIPE_SYSTEMS
-from sertk.scoring.metrics_file import METRICS_FILE, CascadePoint, Metrics, UnderErrors, WordMetrics
+from sertk.scoring.metrics_file import (
+    CORPORA_FILE,
+    METRICS_FILE,
+    CascadePoint,
+    CorpusScores,
+    Metrics,
+    RatingMetrics,
+    UnderErrors,
+    WordMetrics,
+)
 from sertk.scoring.predictions import TEST_TABLE
 from sertk.scoring.sweeps import SWEEPS_FOLDER, SweepResults
 from sertk.scoring.training_history import HISTORY_FILE, Epoch
@@ -39,7 +49,17 @@ class Results:
         folds = range(1, 1 + len(list(self.data.glob("folds/[0-9]*.tsv"))))
         models = [f"{number}/model" for number in folds]
         data, cascade = self.data, exp / "cascade"
-        self.emotion = self._scored(exp, RECIPE_SYSTEMS, models, data / "folds", data / "corpus")
+        is_labelled = not models or read_protocol(data / "folds").labels
+        labelled = RECIPE_SYSTEMS if is_labelled else []
+        self.emotion = self._scored(exp, labelled, models, data / "folds", data / "corpus")
+        self.ratings, self.corpora = {}, {}
+        for name in self.emotion if is_labelled else RECIPE_SYSTEMS:
+            rated = self._metrics(exp / name, RatingMetrics, [exp / name / m for m in models])
+            if rated and rated.ccc:
+                self.ratings[name] = rated
+                self.sources.append(exp / name / TEST_TABLE)
+            if rated and (scores := self._read(exp / name / CORPORA_FILE, CorpusScores)):
+                self.corpora[name] = scores
         self.text = self._scored(exp, TEXT_SYSTEMS, ["test"], data / "text", None)
         self.cascade = self._scored(
             cascade, TEXT_SYSTEMS, ["test"], cascade / "text", data / "eval"
@@ -65,6 +85,7 @@ class Results:
             "text": self._histories({name: exp / name / "model" for name in self.text}),
             "asm": self._fold_histories("asm", "dnn"),
             "fcn": self._fold_histories("fcn", "model"),
+            "tuned_encoder": self._fold_histories("tuned_encoder", "model"),
         }
 
     @property

@@ -24,7 +24,9 @@ def confident_mistakes(
 ) -> list[Table]:
     """With neither `audio` nor `text_file`, only the items' ids are shown."""
     predictions = read_predictions(scored.directory / TEST_TABLE, scored.metrics.labels)
-    wrong = (row for row in predictions if row.predicted not in ("", row.reference))
+    wrong = (
+        row for row in predictions if row.reference and row.predicted not in ("", row.reference)
+    )
     chosen = heapq.nlargest(SHOWN, wrong, lambda row: row.probabilities[row.predicted])
     if not chosen:
         return []

@@ -32,7 +32,8 @@ DYNAMIC_RANGE = 8  # in natural logs of magnitude, about 70 dB
 class ModelFigures:
     def __init__(self, found: Results, folder: Path, mark: str) -> None:
         self._folder, self._mark, self._data = folder, mark, found.data
-        self._tested = read_fold(found.data / "folds/1.tsv").part("test")
+        tested = read_fold(found.data / "folds/1.tsv").part("test")
+        self._tested = [row for row in tested if row.label]
         self._asm = found.exp / "asm/1" if "asm" in found.emotion else None
         self._fcn = None
         if "fcn" in found.emotion:

@@ -42,7 +42,7 @@ def report_results(exp: Path, embed_corpus: bool = False, required: Sequence[str
 
     require_current([exp / system / METRICS_FILE for system in required], check_settings=True)
     found, figures = Results(exp), exp / "figures"
-    if not (found.classifiers or found.words):
+    if not (found.classifiers or found.ratings or found.words):
         problem = f"{exp}: holds no results yet; run the earlier stages first"
         raise UserError(listing(problem, found.left_out))
     build(figures, draw, inputs=found.sources, settings=[LAYOUT, embed_corpus])

@@ -1,6 +1,7 @@
 """Lays out the report, and draws its figures into a folder."""
 
 import functools
+import random
 from pathlib import Path
 
 from sertk.report import figures, mistakes, tables
@@ -9,9 +10,12 @@ from sertk.report.figures import Chart
 from sertk.report.find_results import Results
 from sertk.report.model_figures import ModelFigures
 from sertk.report.page import Picture, Section, Table
-from sertk.scoring.metrics_file import NO_INTERVAL
+from sertk.scoring.answers import read_tested
+from sertk.scoring.metrics_file import NO_INTERVAL, PER_SPEAKER_NOTE, Metrics, RatingMetrics
+from sertk.scoring.predictions import TEST_TABLE
 
 Parts = list[Table | Picture]
+MOST_RATED_POINTS = 1000
 # Each field of an epoch, with the end of its figure's name and its axis.
 MEASURES = {
     "validation_score": ("validation_score", "validation score (%)"),
@@ -24,7 +28,8 @@ class Layout:
     def __init__(self, found: Results, folder: Path, embed_corpus: bool) -> None:
         self._found, self._folder, self._embed_corpus = found, folder, embed_corpus
         results = [scored.metrics for scored in found.classifiers.values()]
-        generated = any(m.generated for group in (found.words.values(), results) for m in group)
+        groups = found.words.values(), found.ratings.values(), results
+        generated = any(metrics.generated for group in groups for metrics in group)
         self._mark = " (generated data)" if generated else ""
         self._audio = functools.cache(lambda corpus: AudioExamples(corpus, folder))
 
@@ -37,6 +42,7 @@ class Layout:
         sections = [
             Section("Results", [*tables.result_tables(found), *self._summaries()]),
             Section("Confusion matrices", self._confusions()),
+            Section("Ratings", self._ratings()),
             Section("Speakers", speakers),
         ]
         if found.emotion.keys() & {"asm", "fcn"}:
@@ -58,7 +64,9 @@ class Layout:
             caption = "UA, with 95% intervals from resampling speakers."
             if not any(metrics.interval_95 for metrics in systems.values()):
                 caption = f"UA alone: {NO_INTERVAL}."
-            pictures.append(Picture("intervals.svg", f"{caption} Dashed: the majority class."))
+            caption += " Dashed: the majority class."
+            caption += "".join(_normalised(name, metrics) for name, metrics in systems.items())
+            pictures.append(Picture("intervals.svg", caption))
         if curves := self._found.curves:
             lines = {n: [(p.error_rate, p.accuracy) for p in c] for n, c in curves.items()}
             chart = Chart("character error rate (%)", "test accuracy (%)", lines)
@@ -74,7 +82,21 @@ class Layout:
         for name, scored in self._found.classifiers.items():
             file = f"{name}_confusion.svg"
             figures.draw_confusion(self._folder / file, name + self._mark, scored.metrics)
-            pictures.append(Picture(file, f"{name}: counts, shaded by their share of the row."))
+            caption = f"{name}: counts, shaded by their share of the row."
+            pictures.append(Picture(file, caption + _normalised(name, scored.metrics)))
+        return pictures
+
+    def _ratings(self) -> Parts:
+        pictures: Parts = []
+        for name, metrics in self._found.ratings.items():
+            answers = read_tested(self._found.data / "folds", self._found.exp / name / TEST_TABLE)
+            shown = random.Random(0).sample(answers, min(len(answers), MOST_RATED_POINTS))
+            for dimension, ccc in metrics.ccc.items():
+                file, title = f"{name}_{dimension}.svg", f"{name}: {dimension}{self._mark}"
+                points = [(row.ratings[dimension], p.ratings[dimension]) for row, p in shown]
+                figures.draw_ratings(self._folder / file, title, points)
+                caption = f"{name}: {len(shown):,} test clips. CCC is {ccc:.3f}."
+                pictures.append(Picture(file, caption + _normalised(name, metrics)))
         return pictures
 
     def _training(self) -> Parts:
@@ -123,3 +145,7 @@ class Layout:
     def _lines(self, name: str, title: str, chart: Chart) -> Picture:
         figures.draw_lines(self._folder / f"{name}.svg", title + self._mark, chart)
         return Picture(f"{name}.svg", title)
+
+
+def _normalised(name: str, metrics: Metrics | RatingMetrics) -> str:
+    return f" {name} {PER_SPEAKER_NOTE}." if metrics.per_speaker else ""

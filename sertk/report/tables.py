@@ -1,20 +1,27 @@
 """The tables of results, which are both printed and put in the page."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from sertk.core.errors import UserError
 from sertk.report.find_results import Results, Scored
 from sertk.report.page import Table
 from sertk.scoring.comparison import compare_systems
 from sertk.scoring.metrics_file import (
+    PER_SPEAKER_NOTE,
     CascadePoint,
+    CorpusScores,
     Metrics,
+    RatingMetrics,
     Scores,
     UnderErrors,
     WordMetrics,
+    corpus_rows,
     format_interval,
+    listener_note,
+    listener_rows,
     notes_on,
+    rating_rows,
 )
 from sertk.scoring.predictions import TEST_TABLE
 from sertk.scoring.sweeps import sweep_rows
@@ -33,6 +40,9 @@ def result_tables(found: Results) -> list[Table]:
     by_class, by_item = {"ua": "UA", "wa": "WA"}, {"wa": "accuracy", "ua": "recall"}
     tables = [
         _class_table("Emotion, on unheard speakers", found, found.emotion, by_class),
+        _rating_table(found.ratings),
+        _listener_table(found.emotion),
+        _corpus_table(found.corpora),
         _word_table(found.words),
         _class_table("Sentiment of text", found, found.text, by_item),
         _error_table(found.curves),
@@ -55,7 +65,7 @@ def speaker_table(title: str, systems: Mapping[str, Scored]) -> list[Table]:
     ]
     note = f"these are the {MOST_SPEAKERS} lowest of {len(worst)}"
     notes = [note] if len(worst) > len(rows) else []
-    return [Table(title, [["speaker", "n", *systems], *rows], notes)]
+    return [Table(title, [["speaker", "n", *systems], *rows], notes + _normalised(systems))]
 
 
 def sweep_tables(found: Results) -> list[Table]:
@@ -66,9 +76,35 @@ def sweep_tables(found: Results) -> list[Table]:
     ]
 
 
-def _notes(results: Iterable[Metrics | WordMetrics]) -> list[str]:
-    notes = (note for metrics in results for note in notes_on(metrics))
+def _notes(results: Mapping[str, Metrics | RatingMetrics | WordMetrics]) -> list[str]:
+    notes = (note for name, metrics in results.items() for note in notes_on(metrics, name))
     return list(dict.fromkeys(notes))
+
+
+def _normalised(systems: Mapping[str, Scored]) -> list[str]:
+    return [f"{name} {PER_SPEAKER_NOTE}" for name in systems if systems[name].metrics.per_speaker]
+
+
+def _rating_table(systems: Mapping[str, RatingMetrics]) -> Table:
+    notes = ["CCC is the concordance correlation with the listeners' mean, which is 1 at best"]
+    return Table("Ratings, on unheard speakers", rating_rows(systems), notes + _notes(systems))
+
+
+def _listener_table(systems: Mapping[str, Scored]) -> Table:
+    title = "Beside the listeners"
+    found = {name: s.metrics.listeners for name, s in systems.items() if s.metrics.listeners}
+    if not found:
+        return Table(title, [])
+    note = listener_note(next(iter(found.values())))
+    return Table(title, listener_rows(found), [note, *_normalised(systems)])
+
+
+def _corpus_table(systems: Mapping[str, CorpusScores]) -> Table:
+    if not systems:
+        return Table("", [])
+    measure = next(iter(systems.values())).measure
+    notes = [f"{name} {PER_SPEAKER_NOTE}" for name in systems if systems[name].per_speaker]
+    return Table(f"{measure} by corpus", corpus_rows(systems), notes, text_columns=2)
 
 
 def _word_table(systems: Mapping[str, WordMetrics]) -> Table:
@@ -76,7 +112,7 @@ def _word_table(systems: Mapping[str, WordMetrics]) -> Table:
     for name, metrics in systems.items():
         rate = f"{metrics.error_rate:.2f}", format_interval(metrics.interval_95)
         rows.append([name, metrics.corpus, metrics.unit, *rate, str(metrics.n)])
-    return Table("Recognition", rows, _notes(systems.values()))
+    return Table("Recognition", rows, _notes(systems))
 
 
 def _class_table(
@@ -101,7 +137,7 @@ def _class_table(
             "the last row is the majority baseline, which always gives the commonest label"
         )
     verdict = _verdict(systems, names["ua"]) if len(systems) > 1 else ""
-    notes += found.cpu_notes(systems) + _notes(results.values())
+    notes += found.cpu_notes(systems) + _notes(results)
     return Table(title, rows, notes, verdict=verdict)
 
 
@@ -136,7 +172,7 @@ def _recall_table(systems: Mapping[str, Scored]) -> Table:
         recalls = scored.metrics.recall
         labels = labels or list(recalls)
         rows.append([name, *("-" if r is None else f"{r:.1f}" for r in recalls.values())])
-    return Table("Recall of each emotion", [["", *labels], *rows])
+    return Table("Recall of each emotion", [["", *labels], *rows], _normalised(systems))
 
 
 def _error_table(curves: Mapping[str, list[UnderErrors]]) -> Table:

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from sertk.audio.container import estimated_seconds
 from sertk.core.errors import UserError, describe
+from sertk.data.listeners import DIMENSIONS
 from sertk.predict import formats
 from sertk.predict.batches import Answer
 from sertk.predict.recordings import Recording, unique_names
 from sertk.predict.requests import Request
-from sertk.predict.stretches import DIMENSIONS, UNCERTAIN, Stretch, Summary, summarise, summary_of
+from sertk.predict.stretches import UNCERTAIN, Stretch, Summary, summarise, summary_of
 from sertk.report.destinations import ONE_RECORDING, Destination
 from sertk.report.write_lines import write_lines
 

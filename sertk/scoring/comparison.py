@@ -10,9 +10,10 @@ from sertk.core.arrays import Doubles, Integers
 from sertk.core.errors import UserError
 from sertk.core.tables import align
 from sertk.data.folds import read_protocol
-from sertk.scoring.metrics import CONFIDENCE, speaker_intervals, summarise
-from sertk.scoring.metrics_file import GENERATED, NO_INTERVAL
-from sertk.scoring.score_predictions import confusions_by, read_checked
+from sertk.scoring.answers import read_tested
+from sertk.scoring.metrics import CONFIDENCE, paired_differences, speaker_intervals, summarise
+from sertk.scoring.metrics_file import GENERATED, NO_INTERVAL, PER_SPEAKER_NOTE
+from sertk.scoring.score_predictions import confusions_by, speaker_of
 
 RESAMPLES = 2**16  # so that the test is exact for up to 16 speakers
 RESAMPLES_PER_BLOCK = 1024
@@ -32,19 +33,23 @@ class Comparison(msgspec.Struct):
 
 def compare_systems(folds: Path, first: Path, second: Path) -> Comparison:
     def by_speaker(table: Path) -> list[Integers]:
-        predictions, speakers = read_checked(folds, table)
-        matrices = confusions_by(predictions, protocol.labels, lambda row: speakers[row.id])
+        answers = read_tested(folds, table)
+        if any(prediction.per_speaker for _, prediction in answers):
+            normalised.append(f"{table.parent.name or table} {PER_SPEAKER_NOTE}")
+        matrices = confusions_by(answers, protocol.labels, speaker_of)
         return [matrices[speaker] for speaker in sorted(matrices)]
 
-    protocol = read_protocol(folds)
+    protocol, normalised = read_protocol(folds), list[str]()
+    if not protocol.labels:
+        raise UserError(f"{folds}: has only ratings, and this test compares UA")
     paired = np.stack([by_speaker(first), by_speaker(second)], axis=1)  # (speakers, 2, L, L + 1)
     if len(paired) < 2:
         raise UserError(f"{folds}: tests one speaker, and a test over speakers needs several")
-    intervals = speaker_intervals(paired, _differences)
+    intervals = speaker_intervals(paired, paired_differences)
     shares = _shares_of_difference(paired)
     p_value = _p_value(shares)
     caveats = [GENERATED] if protocol.generated else []
-    caveats += protocol.caveats
+    caveats += protocol.caveats + normalised
     if 2 / 2 ** min(len(shares), 64) >= LEVEL:  # the smallest p of an exact two-sided test
         caveats.append(f"{len(shares)} speakers are too few to show any difference")
     if intervals is None:
@@ -78,10 +83,6 @@ def format_comparison(result: Comparison, first: Path, second: Path) -> str:
             *(f"Note: {caveat}." for caveat in result.caveats),
         ]
     )
-
-
-def _differences(paired: Integers) -> dict[str, Doubles]:
-    return {name: both[..., 0] - both[..., 1] for name, both in summarise(paired).items()}
 
 
 def _shares_of_difference(paired: Integers) -> Doubles:

@@ -1,7 +1,7 @@
 """Scores from confusion matrices, in percent, and their intervals over speakers."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.special import ndtr, stdtrit
@@ -46,6 +46,11 @@ def summarise(confusion: Integers) -> dict[str, Doubles]:
     }
 
 
+def paired_differences(paired: Integers) -> dict[str, Doubles]:
+    """Of (..., 2, labels, labels + 1): the first one's scores less the second's."""
+    return {name: both[..., 0] - both[..., 1] for name, both in summarise(paired).items()}
+
+
 def calibration_error(probabilities: Doubles, classes: Integers) -> float:
     """Expected calibration error (ECE) of (utterances, classes), over equal bins of confidence."""
     confidence = probabilities.max(axis=1)
@@ -55,7 +60,7 @@ def calibration_error(probabilities: Doubles, classes: Integers) -> float:
 
 
 def speaker_intervals(
-    by_speaker: Integers, measure: Callable[[Integers], dict[str, Doubles]] = summarise
+    by_speaker: Integers | Doubles, measure: Callable[[Any], dict[str, Doubles]] = summarise
 ) -> dict[str, tuple[float, float]] | None:
     """95% intervals by a bootstrap over speakers, whose utterances are not independent.
 

@@ -8,9 +8,11 @@ from sertk.core.tables import align
 from sertk.scoring.error_rates import ErrorCounts
 from sertk.scoring.metrics import MIN_SPEAKERS
 
-METRICS_FILE, VALIDATION_FILE = "metrics.json", "validation.json"
+METRICS_FILE, VALIDATION_FILE, CORPORA_FILE = "metrics.json", "validation.json", "corpora.json"
 GENERATED = "the data is generated: these scores show that the recipe runs, not how accurate it is"
 NO_INTERVAL = f"there is no 95% interval, as that takes {MIN_SPEAKERS} test speakers or more"
+PER_SPEAKER_NOTE = "is normalised per speaker, with all of each test speaker's unlabelled audio"
+Intervals = dict[str, tuple[float, float]]
 
 
 class Scores(msgspec.Struct):
@@ -20,8 +22,25 @@ class Scores(msgspec.Struct):
     n: int
 
 
-class Metrics(Scores, kw_only=True):
-    interval_95: dict[str, tuple[float, float]] | None
+class Validated(msgspec.Struct, kw_only=True, omit_defaults=True):
+    ua: float | None = None
+    wa: float | None = None
+    macro_f1: float | None = None
+    n: int
+    ccc: dict[str, float] = {}
+
+
+class Listeners(msgspec.Struct):
+    alpha: float  # Krippendorff's
+    votes_per_item: float
+    listener: dict[str, float]  # UA and WA, against the majority of the others
+    system: dict[str, float]  # likewise, in that listener's place
+    difference_95: Intervals | None  # the system's less the listener's
+    n: int  # votes that were taken out
+
+
+class Metrics(Scores, kw_only=True, omit_defaults=True):
+    interval_95: Intervals | None
     recall: dict[str, float | None]
     labels: list[str]
     confusion: list[list[int]]
@@ -34,6 +53,30 @@ class Metrics(Scores, kw_only=True):
     protocol: str
     generated: bool
     caveats: list[str]
+    per_speaker: bool = False
+    ccc: dict[str, float] = {}
+    ccc_interval_95: Intervals | None = None
+    listeners: Listeners | None = None
+
+
+class RatingMetrics(msgspec.Struct):
+    """The metrics of a corpus with no labels. Any `Metrics` can be read as these too."""
+
+    ccc: dict[str, float] = {}
+    ccc_interval_95: Intervals | None = None
+    n: int = 0
+    corpus: str = ""
+    protocol: str = ""
+    generated: bool = False
+    caveats: list[str] = []
+    per_speaker: bool = False
+
+
+class CorpusScores(msgspec.Struct):
+    measure: str
+    corpora: list[str]
+    trained_on: dict[str, dict[str, float]]  # and then by the corpus that is tested
+    per_speaker: bool
 
 
 class WordMetrics(msgspec.Struct):
@@ -64,21 +107,71 @@ class UnderErrors(msgspec.Struct):
     accuracy: float
 
 
-def notes_on(metrics: Metrics | WordMetrics) -> list[str]:
+def notes_on(
+    metrics: Metrics | RatingMetrics | WordMetrics, system: str = "the system"
+) -> list[str]:
     """What a reader of these scores must know."""
     notes = [GENERATED] if metrics.generated else []
     notes += metrics.caveats
-    if isinstance(metrics, Metrics) and metrics.interval_95 is None:
+    if isinstance(metrics, WordMetrics):
+        return notes
+    if metrics.per_speaker:
+        notes.append(f"{system} {PER_SPEAKER_NOTE}")
+    if not (metrics.interval_95 if isinstance(metrics, Metrics) else metrics.ccc_interval_95):
         notes.append(NO_INTERVAL)
     return notes
 
 
-def format_interval(ends: tuple[float, float] | None) -> str:
-    return "{:.1f} to {:.1f}".format(*ends) if ends else ""
+def format_interval(ends: tuple[float, float] | None, form: str = ".1f") -> str:
+    return " to ".join(format(end, form) for end in ends or ())
 
 
-def format_metrics(metrics: Metrics) -> str:
+def rating_rows(systems: Mapping[str, Metrics | RatingMetrics]) -> list[list[str]]:
+    rows = [["", "corpus", "rating", "CCC", "95% interval"]]
+    for name, metrics in systems.items():
+        for dimension, ccc in metrics.ccc.items():
+            interval = format_interval((metrics.ccc_interval_95 or {}).get(dimension), ".2f")
+            rows.append([name, metrics.corpus, dimension, f"{ccc:.3f}", interval])
+    return rows
+
+
+def listener_rows(systems: Mapping[str, Listeners]) -> list[list[str]]:
+    """All were scored on the same votes."""
+    rows = [["", "UA", "WA", "WA less a listener's", "95% interval"]]
+    for name, found in systems.items():
+        lead = f"{found.system['wa'] - found.listener['wa']:+.1f}"
+        interval = format_interval((found.difference_95 or {}).get("wa"), "+.1f")
+        rows.append([name, *(f"{score:.1f}" for score in found.system.values()), lead, interval])
+    return [*rows, ["one listener", *(f"{s:.1f}" for s in found.listener.values()), "", ""]]
+
+
+def listener_note(found: Listeners) -> str:
+    return (
+        "each listener in turn is left out, and scored against the others' majority, as the system"
+        f" is. With {found.votes_per_item:.1f} votes a clip,"
+        f" Krippendorff's alpha is {found.alpha:.2f}"
+    )
+
+
+def corpus_rows(systems: Mapping[str, CorpusScores]) -> list[list[str]]:
+    rows = []
+    for name, found in systems.items():
+        form = ".1f" if found.measure == "UA" else ".3f"
+        for trained_on, scores in found.trained_on.items():
+            cells = (format(scores[c], form) if c in scores else "-" for c in found.corpora)
+            rows.append([name, trained_on, *cells])
+    return [["", "trained on \\ tested on", *found.corpora], *rows]
+
+
+def format_metrics(metrics: Metrics | RatingMetrics) -> str:
     """All of one system's figures."""
+    ratings = align([row[2:] for row in rating_rows({"": metrics})]) if metrics.ccc else ""
+    if isinstance(metrics, RatingMetrics):
+        notes = (f"Note: {note}." for note in notes_on(metrics))
+        return "\n".join([f"{metrics.corpus}; folds: {metrics.protocol}", ratings, *notes])
+    listeners = ""
+    if found := metrics.listeners:
+        listeners = f"{align(listener_rows({'the system': found}))}\nNote: {listener_note(found)}."
     rows: dict[str, Scores] = {}
     if len(metrics.folds) > 1:
         rows = {f"fold {name}": scores for name, scores in metrics.folds.items()}
@@ -88,7 +181,7 @@ def format_metrics(metrics: Metrics) -> str:
     ]
     header = ["reference \\ predicted", *metrics.labels, "recall"]
     summary = format_summary(rows | {"pooled": metrics}, metrics)
-    return f"{summary}\n\n{align([header, *confusion])}"
+    return "\n\n".join(filter(None, [summary, align([header, *confusion]), listeners, ratings]))
 
 
 def format_summary(rows: Mapping[str, Scores], context: Metrics) -> str:

@@ -1,37 +1,35 @@
 """The one scorer: predictions.tsv in, metrics.json out."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from sertk.core import signatures
-from sertk.core.arrays import Integers
-from sertk.core.errors import UserError, listing
+from sertk.core.arrays import Doubles, Integers
+from sertk.core.errors import UserError
 from sertk.core.files import write_json
 from sertk.core.outputs import claim_file, record_file
 from sertk.core.records import require_current
-from sertk.data.folds import FoldRow, Protocol, read_fold, read_protocol
+from sertk.data.folds import Protocol, read_fold, read_protocol
 from sertk.scoring import metrics
-from sertk.scoring.metrics_file import Metrics, Scores
-from sertk.scoring.predictions import (
-    VALIDATION_TABLE,
-    Prediction,
-    read_predictions,
-    validated_model,
-)
+from sertk.scoring.agreement import score_listeners
+from sertk.scoring.answers import Answer, read_tested
+from sertk.scoring.concordance import concordance, moments
+from sertk.scoring.metrics_file import Metrics, RatingMetrics, Scores, Validated
+from sertk.scoring.predictions import VALIDATION_TABLE, read_predictions, validated_model
 
 
-def score_predictions(folds: Path, table: Path, output: Path) -> Metrics:
+def score_predictions(folds: Path, table: Path, output: Path) -> Metrics | RatingMetrics:
     claim_file(output, signatures.METRICS, [table])
-    result = score(*read_checked(folds, table), read_protocol(folds))
+    result = score(read_tested(folds, table), read_protocol(folds))
     write_json(output, result)
     record_file(output, [folds, table])
     return result
 
 
-def score_validation(folds: Path, sources: Sequence[Path], output: Path) -> Scores:
+def score_validation(folds: Path, sources: Sequence[Path], output: Path) -> Validated:
     """Pools the folds' validation tables, or those of their models, given in the folds' order."""
     tables = []
     for number, path in enumerate(sources, 1):
@@ -42,50 +40,40 @@ def score_validation(folds: Path, sources: Sequence[Path], output: Path) -> Scor
     require_current(table.parent for table in tables)
     labels = read_protocol(folds).labels
     pairs: list[tuple[str, str]] = []
+    rated: list[Answer] = []
     for number, table in enumerate(tables, 1):
         if not table.exists():
             raise UserError(f"{table}: missing, as fold {number} has too few speakers to validate")
-        rows = read_predictions(table, labels)
-        read_fold(folds / f"{number}.tsv").require_untested((row.id for row in rows), table)
-        pairs += ((row.reference, row.predicted) for row in rows)
-    result = _scores(metrics.confusion_matrix(pairs, labels))
+        rows, fold = read_predictions(table, labels), read_fold(folds / f"{number}.tsv")
+        fold.require_untested((row.id for row in rows), table)
+        pairs += ((row.reference, row.predicted) for row in rows if row.reference)
+        known = {row.id: row for row in fold.rows if row.ratings}
+        rated += ((known[row.id], row) for row in rows if row.id in known and row.ratings)
+    result = Validated(n=len(pairs or rated), ccc=_concordances(rated))
+    if pairs:
+        scores = _scores(metrics.confusion_matrix(pairs, labels))
+        result.ua, result.wa, result.macro_f1 = scores.ua, scores.wa, scores.macro_f1
     write_json(output, result)
     return result
 
 
-def read_checked(folds: Path, table: Path) -> tuple[list[Prediction], dict[str, str]]:
-    """A table that holds every test item of the folds, once, and each item's speaker."""
-    require_current([folds, table])
-    protocol = read_protocol(folds)
-    tested = {}
-    for number, name in enumerate(protocol.folds, 1):
-        for row in read_fold(folds / f"{number}.tsv").part("test"):
-            tested[name, row.id] = row
-    predictions = read_predictions(table, protocol.labels)
-    _require_match(predictions, tested, table)
-    return predictions, {row.id: row.speaker for row in tested.values()}
-
-
-def confusions_by(
-    predictions: Sequence[Prediction], labels: Sequence[str], key: Callable[[Prediction], str]
-) -> dict[str, Integers]:
-    groups = defaultdict(list)
-    for row in predictions:
-        groups[key(row)].append((row.reference, row.predicted))
-    return {name: metrics.confusion_matrix(pairs, labels) for name, pairs in groups.items()}
-
-
-def score(
-    predictions: Sequence[Prediction], speakers: dict[str, str], protocol: Protocol
-) -> Metrics:
+def score(answers: Sequence[Answer], protocol: Protocol) -> Metrics | RatingMetrics:
+    """An item whose votes tie counts only in the ratings, and beside the listeners."""
+    caveats, per_speaker = list(protocol.caveats), any(p.per_speaker for _, p in answers)
+    context = protocol.corpus, protocol.description, protocol.generated, caveats, per_speaker
+    ccc = _concordances(answers)
+    rated = RatingMetrics(ccc, _rating_intervals(answers) if ccc else None, len(answers), *context)
+    if not protocol.labels:
+        return rated
     labels = protocol.labels
-    by_fold = confusions_by(predictions, labels, lambda row: row.fold)
-    by_speaker = dict(sorted(confusions_by(predictions, labels, lambda r: speakers[r.id]).items()))
+    by_fold = confusions_by(answers, labels, lambda answer: answer[1].fold)
+    by_speaker = dict(sorted(confusions_by(answers, labels, speaker_of).items()))
+    if not by_fold:
+        raise UserError(f"{protocol.corpus}: the votes of every test clip tie")
     pooled = np.sum(list(by_fold.values()), axis=0)
     majority = labels[pooled.sum(axis=1).argmax()]
-    always_majority = [(row.reference, majority) for row in predictions]
+    always_majority = [(row.label, majority) for row, _ in answers if row.label]
     total, unanswered = _scores(pooled), int(pooled[:, -1].sum())
-    caveats = list(protocol.caveats)
     if unanswered:
         caveats.append(f"{unanswered} had no words, and count as wrong")
     return Metrics(
@@ -109,27 +97,50 @@ def score(
         protocol=protocol.description,
         generated=protocol.generated,
         caveats=caveats,
+        per_speaker=per_speaker,
+        ccc=rated.ccc,
+        ccc_interval_95=rated.ccc_interval_95,
+        listeners=score_listeners([(row, p.predicted) for row, p in answers], labels),
     )
+
+
+def speaker_of(answer: Answer) -> str:
+    return answer[0].speaker
+
+
+def confusions_by(
+    answers: Sequence[Answer], labels: Sequence[str], key: Callable[[Answer], str]
+) -> dict[str, Integers]:
+    return {
+        name: metrics.confusion_matrix(((row.label, p.predicted) for row, p in own), labels)
+        for name, own in grouped((answer for answer in answers if answer[0].label), key).items()
+    }
+
+
+def grouped(answers: Iterable[Answer], key: Callable[[Answer], str]) -> dict[str, list[Answer]]:
+    groups = defaultdict(list)
+    for answer in answers:
+        groups[key(answer)].append(answer)
+    return groups
+
+
+def rating_moments(answers: Sequence[Answer]) -> Doubles:
+    references = np.array([list(row.ratings.values()) for row, _ in answers])
+    return moments(references, np.array([[p.ratings[d] for d in r.ratings] for r, p in answers]))
+
+
+def _concordances(answers: Sequence[Answer]) -> dict[str, float]:
+    if not (answers and answers[0][0].ratings):
+        return {}
+    return dict(zip(answers[0][0].ratings, concordance(rating_moments(answers)).tolist()))
+
+
+def _rating_intervals(answers: Sequence[Answer]) -> dict[str, tuple[float, float]] | None:
+    by_speaker = np.stack([rating_moments(own) for own in grouped(answers, speaker_of).values()])
+    dimensions = answers[0][0].ratings
+    return metrics.speaker_intervals(by_speaker, lambda s: dict(zip(dimensions, concordance(s).T)))
 
 
 def _scores(confusion: Integers) -> Scores:
     figures = {name: float(value) for name, value in metrics.summarise(confusion).items()}
     return Scores(**figures, n=int(confusion.sum()))
-
-
-def _require_match(
-    predictions: Sequence[Prediction], tested: dict[tuple[str, str], FoldRow], table: Path
-) -> None:
-    rows = Counter((row.fold, row.id) for row in predictions)
-    faults = [
-        f"{name} of fold {fold} has no row" for fold, name in tested if (fold, name) not in rows
-    ]
-    faults += [f"{name} has {count} rows" for (_, name), count in rows.items() if count > 1]
-    for row in predictions:
-        expected = tested.get((row.fold, row.id))
-        if expected is None:
-            faults.append(f"{row.id} is not in the test part of fold {row.fold}")
-        elif expected.label != row.reference:
-            faults.append(f"{row.id} is labelled {expected.label}, not {row.reference}")
-    if faults:
-        raise UserError(listing(f"{table}: does not match the folds:", faults))

@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Annotated, Any
 
 import msgspec
@@ -27,6 +28,7 @@ from sertk.scoring.metrics_file import (
     VALIDATION_FILE,
     Metrics,
     Scores,
+    Validated,
     WordMetrics,
     format_interval,
 )
@@ -51,6 +53,7 @@ class Outcome(msgspec.Struct):
     validation: float | None
     test: float
     interval_95: tuple[float, float] | None = None  # of the test score
+    per_speaker: bool = False
 
 
 SweepResults = dict[str, list[Outcome]]  # by the tables' titles
@@ -150,7 +153,12 @@ def _link_outputs(base: Path, work_dir: Path) -> None:
 
 def _outcome(system: Path, point: Point) -> Outcome:
     path = system / METRICS_FILE
-    if "error_rate" in read_json(path, dict):
+    fields = read_json(path, dict)
+    if "ua" not in fields and "ccc" in fields:
+        both = read_json(system / VALIDATION_FILE, Validated).ccc, fields["ccc"]
+        validated, tested = (fmean(ccc.values()) for ccc in both)
+        return Outcome(point, "mean CCC", validated, tested, None, fields["per_speaker"])
+    if "error_rate" in fields:
         words = read_json(path, WordMetrics)
         rates = words.validation_error_rate, words.error_rate
         return Outcome(point, ERROR_RATE, *rates, words.interval_95)
@@ -160,7 +168,8 @@ def _outcome(system: Path, point: Point) -> Outcome:
         history = read_json(system / "model" / HISTORY_FILE, list[Epoch])
         validation = max(epoch.validation_score or 0 for epoch in history)
     metrics = read_json(path, Metrics)
-    return Outcome(point, "UA", validation, metrics.ua, (metrics.interval_95 or {}).get("ua"))
+    interval = (metrics.interval_95 or {}).get("ua")
+    return Outcome(point, "UA", validation, metrics.ua, interval, metrics.per_speaker)
 
 
 def _described(point: Point) -> str:
@@ -181,7 +190,8 @@ def sweep_rows(outcomes: Sequence[Outcome]) -> list[list[str]]:
     ]
     for outcome in outcomes:
         shown = "-" if outcome.validation is None else f"{outcome.validation:.2f}"
-        mark = "best" if validated and outcome.validation == best else ""
+        marks = ["best"] if validated and outcome.validation == best else []
+        mark = ", ".join([*marks, "normalised per speaker"] if outcome.per_speaker else marks)
         test = f"{outcome.test:.2f}", format_interval(outcome.interval_95)
         rows.append([*map(_shown, outcome.point.values()), shown, *test, mark])
     return rows

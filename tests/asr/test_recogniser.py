@@ -11,11 +11,11 @@ from sertk.asr import ctc, k2_support
 from sertk.asr.arpa import arpa_lines, copy_arpa
 from sertk.asr.best_path import greedy
 from sertk.asr.cnn_bigru import Block, CnnBiGru
-from sertk.asr.spec_augment import spec_augment
 from sertk.asr.tokens import BLANK, Tokens
 from sertk.asr.train_tokens import learn_tokens
 from sertk.core.errors import UserError
 from sertk.core.settings import AsrSettings, DecodingSettings, TokenSettings
+from sertk.nn.spec_augment import spec_augment
 from tests.support import word_log10
 
 

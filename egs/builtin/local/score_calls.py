@@ -49,7 +49,7 @@ def spliced(
 def troubles(stretches: Sequence[Stretch]) -> list[float]:
     """By the sound alone, and with the words."""
     unread = [replace(stretch, sentiment_probs=None) for stretch in stretches]
-    return [max(row.trouble for row in summarise(given)) for given in (unread, stretches)]
+    return [max(row.trouble or 0 for row in summarise(given)) for given in (unread, stretches)]
 
 
 def score_ranking(calls: Path, acted: Sequence[tuple[str, Path]]) -> Iterator[str]:

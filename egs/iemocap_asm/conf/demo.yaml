@@ -6,3 +6,10 @@ encoder:
 large_encoder:
   name: generated
   layers: 3
+turbo_encoder:
+  name: generated
+  layers: 3
+  top_layers: 2
+tuned_encoder:
+  name: generated
+  layers: 3

@@ -53,7 +53,7 @@ def scores(work: Path, system: str) -> dict[str, float]:
         recorded = [samples for _, samples in read_utterance_audio(audio, SAMPLE_RATE)]
         for condition, waveforms in conditions(recorded).items():
             for test, samples in zip(tests, waveforms, strict=True):
-                answer = model.labels[model.probabilities(samples).argmax()]
+                answer = model.labels[model.outputs(samples)[: len(model.labels)].argmax()]
                 pairs.setdefault(condition, []).append((test.label, answer))
     return {
         condition: float(summarise(confusion_matrix(answers, protocol.labels))["ua"])

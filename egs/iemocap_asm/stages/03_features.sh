@@ -32,12 +32,14 @@ if contains prosody $features; then
 fi
 
 # For the encoder systems: statistics of a pretrained encoder's layers, with such copies too.
-# Settings: encoder, large_encoder, head.
-for name in encoder large_encoder; do
+# tuned_encoder takes the frames below its top layers instead. Settings: each one's own; head.
+for name in encoder large_encoder turbo_encoder tuned_encoder; do
   wants $name || continue
+  kind=encoder
+  [[ $name != tuned_encoder ]] || kind=frames
   sertk prepare-encoder --config exp/config.yaml $name data/pretrained/$name
   $cmd --mem 2G --gpu 1 JOB=1:$shards exp/log/dump_$name.JOB.log \
-    sertk dump-feats --config exp/config.yaml --kind encoder --encoder data/pretrained/$name \
+    sertk dump-feats --config exp/config.yaml --kind $kind --encoder data/pretrained/$name \
     --perturb-if-small data/corpus data/corpus/shards/JOB.json data/${name}_shards/JOB
   sertk merge-feats $(seq -f data/${name}_shards/%g $shards) data/$name
 done

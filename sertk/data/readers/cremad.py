@@ -26,18 +26,16 @@ def spelled(name: str) -> str:
     return re.sub("_X$", "_XX", name.upper())
 
 
-def read_votes(table: Path) -> dict[str, dict[str, float]]:
-    """For each clip, each emotion's share of the listeners who heard the voice alone."""
+def read_votes(table: Path) -> dict[str, dict[str, int]]:
+    """For each clip, the votes of the listeners who heard the voice alone."""
     votes = {}
     for row in read_table(table, "filename"):
         if not row[""].startswith("1"):  # 2 is for the face alone, and 3 for both
             continue
-        try:
-            counts = {emotion: int(row[code[0]]) for code, emotion in EMOTIONS.items()}
-            total = sum(counts.values())
-            votes[spelled(row["filename"])] = {name: n / total for name, n in counts.items()}
-        except (ValueError, ZeroDivisionError):
-            raise UserError(f"{row.location}: A, D, F, H, N and S must count votes") from None
+        cells = {emotion: row[code[0]] for code, emotion in EMOTIONS.items()}
+        if not all(cell.isdecimal() for cell in cells.values()):
+            raise UserError(f"{row.location}: A, D, F, H, N and S must count votes")
+        votes[spelled(row["filename"])] = {name: int(n) for name, n in cells.items() if int(n)}
     return votes
 
 
@@ -47,7 +45,7 @@ def read(directory: Path, _: CorpusSettings) -> Iterator[Finding]:
 
     def describe(name: re.Match[str], path: Path) -> Utterance:
         key, label = spelled(name[0]), EMOTIONS[name["emotion"].upper()]
-        return Utterance(key, path, name["actor"], label, ratings=votes.get(key, {}))
+        return Utterance(key, path, name["actor"], label, votes=votes.get(key, {}))
 
     return read_by_file_name(directory, NAME, "1001_DFA_ANG_XX.wav", describe)
 

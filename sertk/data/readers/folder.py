@@ -12,6 +12,8 @@ from sertk.core.settings import CorpusSettings
 from sertk.core.tables import Row, folded, read_table
 from sertk.data.corpus import Corpus, Excluded, Finding, Utterance
 from sertk.data.find_files import audio_files, topmost_files
+from sertk.data.listener_rows import join_listeners, read_ratings
+from sertk.data.listeners import DIMENSIONS
 from sertk.data.names import NAME_FIELDS, require_one_line
 from sertk.data.time_columns import Column, find_columns, number
 
@@ -37,22 +39,30 @@ def read(directory: Path, settings: CorpusSettings) -> Iterator[Finding]:
         rows = read_table(table, "file_name", settings.encoding)
         if not rows:
             raise UserError(f"{table}: has no rows below its header")
-        if not rows[0].cells.keys() & {"label", "text"}:
-            raise UserError(f"{table}: has neither a 'label' nor a 'text' column")
+        if not rows[0].cells.keys() & {"label", "text", *DIMENSIONS}:
+            raise UserError(f"{table}: has neither a 'label' nor a 'text' column, nor ratings")
         if "speaker" not in rows[0].cells and not settings.speaker_per_file:
             raise UserError(f"{table}: {NO_SPEAKERS}")
         columns = find_columns(rows, table)
-        required = [name for name in ("label", "fold", "split") if any(row[name] for row in rows)]
+        filled = [n for n in ("label", "fold", "split", *DIMENSIONS) if any(r[n] for r in rows)]
+        dimensions = [n for n in DIMENSIONS if n in filled and settings.ratings is not False]
+        judged = [name for name in filled if name in ("label", *dimensions)]
+        has_listeners = any(row["annotator"] for row in rows)
+        required: list[str] = [name for name in ("fold", "split") if name in filled]
+        required += ["annotator"] if has_listeners else judged  # a listener may skip a question
         required += ["file_name"] if settings.speaker_per_file else ["file_name", "speaker"]
+        answers = []
         for row in rows:
             try:
                 utterance = _utterance(row, columns, required, table, split, settings)
+                ratings = read_ratings(row, dimensions)
             except ValueError as error:
                 yield UserError(f"{row.location}: {error}")
             else:
-                utterance = replace(utterance, path=locate(utterance.path))
+                utterance = replace(utterance, path=locate(utterance.path), ratings=ratings)
                 listed.add(utterance.path)
-                yield utterance
+                answers.append((row, utterance))
+        yield from join_listeners(answers, judged) if has_listeners else (u for _, u in answers)
     for path in recordings:
         if path not in listed:
             yield Excluded(str(path), "not in the metadata")
@@ -130,4 +140,4 @@ def _utterance(
     )
 
 
-CORPUS = Corpus(read)
+CORPUS = Corpus(read, trains_on_listeners=True)

@@ -1,6 +1,7 @@
 """The Interactive Emotional Dyadic Motion Capture database (Busso et al. 2008)."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -26,7 +27,13 @@ VARIANTS = {
 }
 # The letter after the session tells who wore the markers; the last letter tells who speaks.
 UTTERANCE_ID = r"(?P<id>(?P<session>Ses\d\d)[FM]_\w+_(?P<sex>[FM])\d{3})"
-EVALUATION = re.compile(rf"^\[[^\]\n]*\]\s+{UTTERANCE_ID}\s+(?P<label>\w+)", re.MULTILINE)
+EVALUATION = re.compile(
+    rf"^\[[^\]\n]*\]\s+{UTTERANCE_ID}\s+(?P<label>\w+)(?P<ratings>.*)(?P<answers>(\n[CA]-.*)*)",
+    re.MULTILINE,
+)
+# C-E lines are the listeners'. C-F and C-M are the actors' views of themselves.
+LISTENER = re.compile(r"^C-E\d+:([^(\n]*)", re.MULTILINE)
+RATED = "valence", "arousal", "dominance"
 TRANSCRIPTION = re.compile(rf"^{UTTERANCE_ID} \[[^\]\n]*\]:(?P<words>.*)", re.MULTILINE)
 
 
@@ -35,6 +42,16 @@ def variant_of(settings: CorpusSettings) -> Variant:
     if name not in VARIANTS:
         raise UserError(f"unknown corpus.variant '{name}'; {suggest(name, VARIANTS)}")
     return VARIANTS[name]
+
+
+def listeners_of(
+    evaluation: re.Match[str], variant: Variant
+) -> tuple[dict[str, int], dict[str, float]]:
+    """Votes and mean ratings. A listener who names two emotions gives each a vote."""
+    named = re.findall(r"\w+", " ".join(LISTENER.findall(evaluation["answers"])).lower())
+    votes = Counter(variant.emotions.get(word[:3], word) for word in named)
+    ratings = map(float, re.findall(r"\d+\.\d+", evaluation["ratings"]))
+    return dict(votes), dict(zip(RATED, ratings))
 
 
 def read(directory: Path, settings: CorpusSettings) -> Iterator[Finding]:
@@ -64,7 +81,9 @@ def read(directory: Path, settings: CorpusSettings) -> Iterator[Finding]:
             speaker = evaluation["session"] + evaluation["sex"]
             emotion = variant.emotions[evaluation["label"]]
             text = words[name]["words"].strip() if name in words else ""
-            yield Utterance(name, recordings[name], speaker, emotion, text)
+            votes, ratings = listeners_of(evaluation, variant)
+            path = recordings[name]
+            yield Utterance(name, path, speaker, emotion, text, votes=votes, ratings=ratings)
     for name in recordings.keys() - evaluations.keys():
         if re.fullmatch(UTTERANCE_ID, name):
             yield Excluded(name, "in no evaluation file")

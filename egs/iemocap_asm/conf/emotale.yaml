@@ -1,0 +1,3 @@
+# Train on the listeners' arousal, valence and dominance too.
+corpus:
+  ratings: true
