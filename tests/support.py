@@ -16,6 +16,7 @@ from click.testing import CliRunner
 
 from sertk.cli.main import main
 from sertk.data import synthesis
+from sertk.nn.targets import Targets
 
 ROOT = Path(__file__).parent.parent
 SERTK = ROOT / "bin/sertk"
@@ -32,6 +33,10 @@ def utter(emotion="neutral", seed=0, syllables=3):
 def write_clips(directory, names, emotion="neutral"):
     for seed, name in enumerate(names):
         synthesis.write_wav(directory / name, utter(emotion, seed, syllables=1))
+
+
+def one_hot(classes):
+    return Targets(np.eye(classes.max() + 1)[classes], np.zeros((len(classes), 0)))
 
 
 def sertk(*arguments, fails=False, input=None):

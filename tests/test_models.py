@@ -26,6 +26,7 @@ TEXT = "这书很好这车太差"
 # On some processors these multiply in bfloat16, or round 8-bit products another way.
 ROUGH = "adapted", "encoder", "large_encoder", "ernie", "ernie_bilstm"
 ROUGH += "everyday", "adapted_everyday", "polarity_head", "plain_ernie_bilstm"
+ROUGH += "rated_best", "tuned_encoder"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -43,7 +44,8 @@ def answer(directory):
         model = load_sentiment_model(str(directory))
         return dict(zip(model.labels, model.probabilities([TEXT])[0], strict=True))
     model = load_emotion_model(directory, MODELS / "whisper")  # for the portable base of `adapted`
-    return dict(zip(model.labels, model.probabilities(CLIP, TEXT), strict=True))
+    names = [*model.labels, *read_json(directory / "model.json").get("scales", ())]
+    return dict(zip(names, model.outputs(CLIP, TEXT), strict=True))
 
 
 @pytest.mark.parametrize("system", EXPECTED)

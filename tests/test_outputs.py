@@ -62,6 +62,7 @@ WRITE_DIRECTORIES = [
     "make-folds in",
     "measure-cascade --words mine in in in",
     "measure-robustness in in",
+    "merge-corpora in corpus",
     "merge-feats in",
     "merge-transcripts in",
     "merge-units in",

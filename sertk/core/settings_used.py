@@ -34,7 +34,7 @@ def settings_used(step: str, arguments: Mapping[str, Any], settings: Settings) -
             return [arguments["system"]]
         case "train-system" if arguments["system"] in ("fcn", "tuned_encoder"):
             return ["seed"]
-        case "train-system" if arguments["system"] == "asm_plus":
+        case "train-system" if not arguments["encoder"] and hasattr(settings, arguments["system"]):
             return ["seed", "head.per_speaker"]
         case "train-system":
             return ["head.per_speaker"]

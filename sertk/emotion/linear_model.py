@@ -47,10 +47,12 @@ def speaker_offset[T: (Floats, Doubles)](deviations: T) -> T:
     return offset
 
 
+def read_head(directory: Path) -> Dnn:
+    return Dnn.from_tensors(StoredTensors(directory / HEAD_FILE))
+
+
 def read_linear_model(
     directory: Path, labels: list[str], vector: Callable[[Floats, str], Floats]
 ) -> LinearModel:
-    stored = StoredTensors(directory / HEAD_FILE)
-    return LinearModel(
-        labels, vector, Dnn.from_tensors(stored), SAMPLE_RATE, stored.get(MEAN_SCORES)
-    )
+    mean_scores = StoredTensors(directory / HEAD_FILE).get(MEAN_SCORES)
+    return LinearModel(labels, vector, read_head(directory), mean_scores=mean_scores)

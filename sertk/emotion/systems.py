@@ -14,7 +14,7 @@ class System(NamedTuple):
     model: str  # the module whose load(directory) opens a trained model
     trainer: str = ""  # the module whose fit(job) train-system calls; others have their own steps
     features: str = ""  # what it trains on: a --kind of dump-feats, or `corpus` for the manifests
-    section: str = ""  # of the settings that its trainer reads, with the seed
+    section: str = ""  # of the settings that its trainer reads, if not the one of its name
     has_ridge_head: bool = False
     is_fusion: bool = False
     borrows_encoder: bool = False  # its load(directory, encoder) needs the built-in model's Whisper
@@ -31,13 +31,10 @@ SYSTEMS = {
         "sertk.emotion.fcn_model",
         "sertk.emotion.train_fcn",
         "spectrogram",
-        "fcn",
         build_options=fcn_build_options,
     ),
     "fusion": System("sertk.emotion.fusion_model", is_fusion=True),
-    "asm_plus": System(
-        "sertk.asm.asm_plus", "sertk.asm.asm_plus", "prosody", "asm_plus", has_ridge_head=True
-    ),
+    "asm_plus": System("sertk.asm.asm_plus", "sertk.asm.asm_plus", "prosody", has_ridge_head=True),
     "encoder": FROZEN_ENCODER,
     "large_encoder": FROZEN_ENCODER,
     "turbo_encoder": FROZEN_ENCODER,
@@ -45,7 +42,7 @@ SYSTEMS = {
         "sertk.emotion.tuned_model",
         "sertk.emotion.train_tuned",
         "frames",
-        "tuning",
+        section="tuning",
         build_options=lambda _: {"resumable": True},
     ),
     "words": System(

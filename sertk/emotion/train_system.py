@@ -59,6 +59,7 @@ def train_system(
     options = row.build_options(settings) if row.build_options else {}
     inputs += options.pop("inputs", [])
     # An encoder's settings reach its system through the prepared encoder.
-    used = [getattr(settings, row.section), settings.seed] if row.section else None
+    section = getattr(settings, row.section or ("" if encoder else system), None)
+    used = [section, settings.seed] if section else None
     per_speaker = ["per speaker"] if row.has_ridge_head and settings.head.per_speaker else []
     build(output, make, inputs=inputs, settings=[system, used, *per_speaker], **options)

@@ -34,6 +34,19 @@ def repeated_linear(
     return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs, packed, bias, "none", [], "")
 
 
+class _OneDnnLinear(torch.nn.Linear):
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        product = functional.linear if torch.is_autocast_enabled("cpu") else linear
+        return product(inputs, self.weight, self.bias)
+
+
+def speed_up_linear_layers(network: torch.nn.Module) -> None:
+    """For a network that may still train. Its weights and their names stay."""
+    for layer in network.modules():
+        if type(layer) is torch.nn.Linear:
+            layer.__class__ = _OneDnnLinear
+
+
 class FrozenLinear(torch.nn.Module):
     """A trained linear layer whose weight is stored in the type that it multiplies in."""
 

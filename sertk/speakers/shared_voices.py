@@ -19,13 +19,12 @@ from sertk.speakers.speaker_encoder import speaker_encoder
 from sertk.speakers.voice_features import voice_features
 
 UTTERANCES_PER_SPEAKER, LONGEST_SECONDS = 12, 5
-# Cosine similarities; docs/listeners.md has their errors. A shared name needs less.
-SAME_VOICE, SAME_VOICE_AND_NAME = 0.93, 0.85
+# Cosine similarities; docs/several-corpora.md has their errors. A shared name needs less.
+SAME_VOICE, SAME_VOICE_AND_NAME = 0.92, 0.8
 
 
 def match_voices(utterances: Sequence[Utterance]) -> Iterator[Link]:
-    from sklearn.metrics import pairwise_distances_argmin
-
+    """Two voices must each be the other's nearest, or else share a name."""
     try:
         speaker_encoder()
     except UserError as error:
@@ -33,18 +32,25 @@ def match_voices(utterances: Sequence[Utterance]) -> Iterator[Link]:
     corpora: dict[str, dict[str, Floats]] = defaultdict(dict)
     for (corpus, name), voice in mean_voices(utterances).items():
         corpora[corpus][name] = voice
-    for (corpus, voices), (other, candidates) in itertools.permutations(corpora.items(), 2):
-        names = list(candidates)
-        namesakes = {folded(name): name for name in names}
-        matrices = np.stack(list(voices.values())), np.stack(list(candidates.values()))
-        for name, nearest in zip(voices, pairwise_distances_argmin(*matrices)):
-            tests = [(names[nearest], SAME_VOICE, "the voice")]
+    for corpus, other in itertools.combinations(corpora, 2):
+        ours, theirs = corpora[corpus], corpora[other]
+        namesakes = {folded(name): name for name in theirs}
+        forth, back = _nearest(ours, theirs), _nearest(theirs, ours)
+        for name, nearest in forth.items():
+            tests = [(nearest, SAME_VOICE, "the voice")] if back[nearest] == name else []
             if namesake := namesakes.get(folded(name)):
                 tests.append((namesake, SAME_VOICE_AND_NAME, "the name and the voice"))
             for match, threshold, evidence in tests:
-                if (similarity := voices[name] @ candidates[match]) >= threshold:
-                    first, second = sorted([(corpus, name), (other, match)])
-                    yield first, second, f"{evidence}: {similarity:.2f}"
+                if (similarity := ours[name] @ theirs[match]) >= threshold:
+                    yield (corpus, name), (other, match), f"{evidence}: {similarity:.2f}"
+
+
+def _nearest(voices: dict[str, Floats], candidates: dict[str, Floats]) -> dict[str, str]:
+    from sklearn.metrics import pairwise_distances_argmin
+
+    names = list(candidates)
+    indices = pairwise_distances_argmin(list(voices.values()), list(candidates.values()))
+    return {name: names[index] for name, index in zip(voices, indices)}
 
 
 def mean_voices(utterances: Sequence[Utterance]) -> dict[Speaker, Floats]:

@@ -10,8 +10,8 @@ from sertk.core.config import load_settings
 from sertk.core.errors import UserError
 from sertk.core.settings import FoldSettings
 from sertk.data.corpus import Utterance
+from sertk.data.fold_plans import plan_folds
 from sertk.data.folds import read_fold, read_protocol
-from sertk.data.make_folds import plan_folds
 from tests.support import ROOT, config, sertk, write_clips
 
 

@@ -177,9 +177,10 @@ def test_cremad_takes_the_votes_on_the_voice_alone(prepare, tmp_path):
     rows = '"100001",0,0,1,0,6,3,"1040_ITH_SAD_XX"\n"200001",0,0,0,0,0,9,"1040_ITH_SAD_XX"\n'
     table.write_text(header + rows)
     utterances = prepare("cremad")
-    votes = {name: share for name, share in utterances["1040_ITH_SAD_XX"].ratings.items() if share}
-    assert votes == {"fearful": 0.1, "neutral": 0.6, "sad": 0.3}
-    assert utterances["1001_DFA_ANG_XX"].ratings == {}
+    assert utterances["1040_ITH_SAD_XX"].votes == {"fearful": 1, "neutral": 6, "sad": 3}
+    assert utterances["1040_ITH_SAD_XX"].label == "sad"
+    assert utterances["1001_DFA_ANG_XX"].votes == {}
+    assert prepare("cremad", votes=True)["1040_ITH_SAD_XX"].label == "neutral"
     table.write_text(header + rows.replace("6", "six"))
     assert "tabulatedVotes.csv:2: A, D, F, H, N and S must count" in prepare("cremad", fails=True)
 

@@ -15,7 +15,7 @@ from sertk.features.feature_directory import dumped_copies
 from sertk.features.feature_reader import read_features
 from sertk.features.levelling import levelled_samples
 from sertk.nn.ridge import Block, column_stability, fit_ridge
-from tests.support import ROOT, config, read_json, sertk, utter
+from tests.support import ROOT, config, one_hot, read_json, sertk, utter
 
 MODELS = ROOT / "tests/models"
 
@@ -56,7 +56,7 @@ def test_columns_that_only_tell_the_harm_are_unstable_and_weigh_less():
     vectors = (clean[:, None] + random.normal(size=(6000, 2)) * [0.5, 2]).astype(np.float32)
     stability = column_stability(vectors, list(map(str, utterances)))
     assert stability == pytest.approx([1.25 / 0.25, 5 / 4], rel=0.08)
-    task = (clean > 0).astype(int), list(map(str, utterances % 5)), [Block(2, 1, True)]
+    task = one_hot((clean > 0).astype(int)), list(map(str, utterances % 5)), [Block(2, 1, True)]
     head, _ = fit_ridge(vectors.copy(), *task, column_gains=np.float32([1, 0]))
     first, second = (head.probabilities(np.float32([0.3, nuisance])) for nuisance in (-9, 9))
     assert first == pytest.approx(second)

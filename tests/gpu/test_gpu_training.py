@@ -66,6 +66,22 @@ def test_the_fcn(data, on_both, tmp_path):
     assert_learn_alike(*on_both(fit), most_left=0.8)
 
 
+def test_the_tuned_encoder(data, on_both, tmp_path):
+    tuning = {"epochs": 15, "learning_rate": 0.01, "dropout": 0, "batch_size": 8}
+    chosen = config(tmp_path, tuned_encoder={"name": "generated", "layers": 3}, tuning=tuning)
+    sertk("prepare-encoder", "--config", chosen, "tuned_encoder", tmp_path / "encoder")
+    encoder, shard = ("--encoder", tmp_path / "encoder"), data / "corpus/shards/1.json"
+    sertk("dump-feats", "--kind", "frames", *encoder, shard, tmp_path / "shard")
+    sertk("merge-feats", tmp_path / "shard", tmp_path / "frames")
+
+    def fit(side):
+        inputs = "tuned_encoder", tmp_path / "frames", data / "folds/held/1.tsv"
+        sertk("train-system", "--config", chosen, *encoder, *inputs, tmp_path / side)
+        return losses(tmp_path / side)
+
+    assert_learn_alike(*on_both(fit), most_left=0.6)
+
+
 @pytest.mark.parametrize(
     ("system", "tuned_layers"), [("rnn", 0), ("bilstm", 0), ("ernie", 1), ("ernie_bilstm", 99)]
 )

@@ -6,16 +6,22 @@ from sertk.asm.dnn_training import Examples, build_network, export, fit_dnn
 from sertk.core.errors import UserError
 from sertk.core.settings import DnnSettings
 from sertk.nn.dnn import Dnn
+from sertk.nn.emotion_loss import EmotionLoss
+from sertk.nn.targets import Targets
+from tests.support import one_hot
 
 
 def quadrants(seed, count=400):
     """Tiny, offset vectors whose classes no line separates."""
     points = np.random.default_rng(seed).normal(size=(count, 2))
-    return Examples((points / 1000 + 0.01).astype("f4"), (points.prod(axis=1) > 0).astype(np.int64))
+    return Examples(
+        (points / 1000 + 0.01).astype("f4"), one_hot((points.prod(axis=1) > 0).astype(np.int64))
+    )
 
 
 def accuracy(dnn, examples):
-    return np.mean([dnn.probabilities(v).argmax() == c for v, c in zip(*examples)])
+    answers = [dnn.probabilities(vector).argmax() for vector in examples.vectors]
+    return np.mean(answers == examples.targets.classes)
 
 
 def test_the_exported_network_equals_torchs():
@@ -34,9 +40,10 @@ def test_it_learns_and_repeats_itself_exactly():
 
 
 def test_validation_stops_training_and_keeps_the_best_epoch():
-    vectors, classes = quadrants(1)
+    vectors, targets = quadrants(1)
+    classes = targets.classes
     rows = np.concatenate([np.flatnonzero(classes == label)[:100] for label in (0, 1)])
-    contrary = Examples(vectors[rows], 1 - classes[rows])
+    contrary = Examples(vectors[rows], one_hot(1 - classes[rows]))
     dnn, history = fit_dnn(quadrants(0), contrary, DnnSettings(patience=3), 0)
     scores = [epoch.validation_score for epoch in history]
     assert len(scores) < 15
@@ -46,3 +53,13 @@ def test_validation_stops_training_and_keeps_the_best_epoch():
 def test_a_diverging_run_is_stopped():
     with pytest.raises(UserError, match="lower the learning rate"):
         fit_dnn(quadrants(0), None, DnnSettings(learning_rate=1e6), 0)
+
+
+def test_the_loss_is_torchs_cross_entropy_on_labels_and_on_votes():
+    torch.manual_seed(0)
+    scores, classes, rows = torch.randn(6, 3), torch.tensor([0, 0, 0, 1, 1, 2]), list(range(6))
+    expected = torch.nn.functional.cross_entropy(scores, classes, 1 / classes.bincount())
+    assert EmotionLoss(one_hot(classes.numpy()))(scores, rows) == pytest.approx(expected)
+    shares = torch.rand(6, 3).softmax(dim=1)
+    loss = EmotionLoss(Targets(shares.numpy(), np.zeros((6, 0))), balance_classes=False)
+    assert loss(scores, rows) == pytest.approx(torch.nn.functional.cross_entropy(scores, shares))
