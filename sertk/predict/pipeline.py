@@ -123,7 +123,11 @@ class Pipeline(ABC):
                 yield block
 
         found = self._detect(Recording(file, counted), None)
-        utterances = (u._replace(stretch=replace(u.stretch, text=text)) for u in found)
+        # Each counts as another speaker's, or normalising by speaker would erase their mean.
+        utterances = (
+            u._replace(stretch=replace(u.stretch, text=text, speaker=str(number)))
+            for number, u in enumerate(found)
+        )
         parts = sorted(self._run(utterances, is_live=False), key=lambda part: part.start)
         whole = unlabelled(file, 0, 0.0, samples / self._rate, text=text)
         if text is None and self._words:

@@ -47,7 +47,7 @@ def read(directory: Path, settings: CorpusSettings) -> Iterator[Finding]:
         filled = [n for n in ("label", "fold", "split", *DIMENSIONS) if any(r[n] for r in rows)]
         dimensions = [n for n in DIMENSIONS if n in filled and settings.ratings is not False]
         judged = [name for name in filled if name in ("label", *dimensions)]
-        has_listeners = any(row["annotator"] for row in rows)
+        has_listeners = bool(judged) and any(row["annotator"] for row in rows)
         required: list[str] = [name for name in ("fold", "split") if name in filled]
         required += ["annotator"] if has_listeners else judged  # a listener may skip a question
         required += ["file_name"] if settings.speaker_per_file else ["file_name", "speaker"]
