@@ -125,6 +125,7 @@ WRITE_INTO_FOLDERS += [
     ("sweep grid.yaml mine true", f"exp/{name}")
     for name in ("results.txt", "sweeps/grid.tsv", "sweeps/grid.json", "figures/a.svg")
 ]
+WRITE_INTO_FOLDERS += [("score-corpora folds predictions.tsv mine/corpora.json", "corpora.json")]
 WRITE_INTO_FOLDERS += [("recipe builtin mine", "run.sh")]
 # These print, or their outputs are tried with the command that runs them.
 OTHERS = {"check-outputs", "compare-systems", "completion", "list-members", "sentiment"}

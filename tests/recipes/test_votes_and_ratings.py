@@ -128,6 +128,8 @@ def test_ratings_alone_train_and_are_scored(system, rated):
     assert ccc > 0.5
     assert "ua" not in metrics
     assert (rated / f"figures/{system}_valence.svg").exists()
+    files = (rated / system / name for name in ("predictions.tsv", "metrics.json"))
+    assert f"{ccc:.3f}" in sertk("score-predictions", rated.parent / "data/folds", *files).stdout
 
 
 def test_predict_gives_ratings_alone_in_every_form(rated, base, tmp_path):
@@ -157,3 +159,9 @@ def test_each_corpus_is_left_out_in_turn_and_trains_alone(base):
     by_fold = read_json(exp / "encoder/metrics.json")["folds"]
     assert table["all the others"] == pytest.approx({n: s["ua"] for n, s in by_fold.items()})
     assert "UA by corpus" in (exp / "results.txt").read_text()
+    tables = (
+        exp / "encoder/predictions.tsv",
+        *sorted(exp.glob("encoder/only*/model/predictions.tsv")),
+    )
+    again = sertk("score-corpora", exp.parent / "data/folds", *tables, exp / "encoder/corpora.json")
+    assert "b alone" in again.stdout
