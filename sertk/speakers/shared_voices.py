@@ -20,7 +20,7 @@ from sertk.speakers.voice_features import voice_features
 
 UTTERANCES_PER_SPEAKER, LONGEST_SECONDS = 12, 5
 # Cosine similarities; docs/several-corpora.md has their errors. A shared name needs less.
-SAME_VOICE, SAME_VOICE_AND_NAME = 0.92, 0.8
+SAME_VOICE, SAME_VOICE_AND_NAME = 0.92, 0.85
 
 
 def match_voices(utterances: Sequence[Utterance]) -> Iterator[Link]:
