@@ -196,7 +196,7 @@ class TextSettings(Section, frozen=True):
     validation_share: Annotated[float, Meta(gt=0, le=0.5)] = 0.1
     max_tokens: Annotated[int, Meta(ge=8, le=8192)] = 512
     batch_size: Width = 32
-    training_error_rate: Annotated[float, Meta(ge=0, le=0.5)] = 0.2
+    training_error_rate: Annotated[float, Meta(ge=0, le=0.5)] = 0.0
     test_error_rates: tuple[Annotated[float, Meta(ge=0, le=1)], ...] = (0, 0.1, 0.187, 0.3, 0.4)
 
 
@@ -215,7 +215,7 @@ class ErnieSettings(Section, frozen=True):
     lstm_width: Width = 128
     residual_links: bool = True
     pooling: Pooling = "mean_max"
-    correct_sound_alikes: bool = True
+    correct_sound_alikes: bool = False
     dropout: Fraction = 0.1
 
 

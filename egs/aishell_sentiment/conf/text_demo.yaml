@@ -5,5 +5,9 @@ ernie:
   learning_rate: 0.005
   lstm_width: 16
   epochs: 8
+  correct_sound_alikes: true
 baselines:
   epochs: 4
+# This and the corrector are off by default. The demo runs them too.
+text:
+  training_error_rate: 0.2

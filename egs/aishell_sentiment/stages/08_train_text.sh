@@ -1,9 +1,9 @@
 # shellcheck shell=bash disable=SC2046,SC2086,SC2154
 # ernie_bilstm is the paper's classifier: ERNIE's token vectors under a four-layer BiLSTM and a
 # softmax. rnn, bilstm and ernie are its baselines, and word2vec_bilstm is the cascade's.
-# Not in the paper: all train on simulated recognition errors too (text.training_error_rate), and
-# the ERNIE systems correct sound-alike characters first (ernie.correct_sound_alikes).
-# conf/paper.yaml takes these out, and the BiLSTM's residual links and pooling too.
+# Not in the paper: the BiLSTM's residual links and pooling, which conf/paper.yaml takes out.
+# Off by default: training on simulated recognition errors (text.training_error_rate), and
+# correcting sound-alike characters first (ernie.correct_sound_alikes).
 # Settings: ernie, where ernie.encoder names the pretrained model; baselines; text.
 begin_stage $text_systems || return 0
 
