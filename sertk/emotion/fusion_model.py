@@ -65,9 +65,9 @@ class FusionModel:
         for name, weight in (weighting.weights if has_words else weighting.without_words).items():
             if weight:
                 logits += weight * log_scores(outputs_of(name)[:count])
-        blend = (weighting.ratings if has_words else weighting.ratings_without_words) or Blend(
-            {}, []
-        )
+        blend = weighting.ratings if has_words else weighting.ratings_without_words
+        if blend is None:
+            return activate(logits, count)
         ratings = np.array(blend.bias)
         for name, weights in blend.weights.items():
             ratings += weights * outputs_of(name)[count:]

@@ -11,7 +11,7 @@ from sertk.report.find_results import Results
 from sertk.report.model_figures import ModelFigures
 from sertk.report.page import Picture, Section, Table
 from sertk.scoring.answers import read_tested
-from sertk.scoring.metrics_file import NO_INTERVAL, PER_SPEAKER_NOTE, Metrics, RatingMetrics
+from sertk.scoring.metrics_file import NO_INTERVAL, Metrics, RatingMetrics, per_speaker_notes
 from sertk.scoring.predictions import TEST_TABLE
 
 Parts = list[Table | Picture]
@@ -148,4 +148,4 @@ class Layout:
 
 
 def _normalised(name: str, metrics: Metrics | RatingMetrics) -> str:
-    return f" {name} {PER_SPEAKER_NOTE}." if metrics.per_speaker else ""
+    return "".join(f" {note}." for note in per_speaker_notes({name: metrics}))

@@ -8,7 +8,6 @@ from sertk.report.find_results import Results, Scored
 from sertk.report.page import Table
 from sertk.scoring.comparison import compare_systems
 from sertk.scoring.metrics_file import (
-    PER_SPEAKER_NOTE,
     CascadePoint,
     CorpusScores,
     Metrics,
@@ -21,6 +20,7 @@ from sertk.scoring.metrics_file import (
     listener_note,
     listener_rows,
     notes_on,
+    per_speaker_notes,
     rating_rows,
 )
 from sertk.scoring.predictions import TEST_TABLE
@@ -82,7 +82,7 @@ def _notes(results: Mapping[str, Metrics | RatingMetrics | WordMetrics]) -> list
 
 
 def _normalised(systems: Mapping[str, Scored]) -> list[str]:
-    return [f"{name} {PER_SPEAKER_NOTE}" for name in systems if systems[name].metrics.per_speaker]
+    return per_speaker_notes({name: scored.metrics for name, scored in systems.items()})
 
 
 def _rating_table(systems: Mapping[str, RatingMetrics]) -> Table:
@@ -103,7 +103,7 @@ def _corpus_table(systems: Mapping[str, CorpusScores]) -> Table:
     if not systems:
         return Table("", [])
     measure = next(iter(systems.values())).measure
-    notes = [f"{name} {PER_SPEAKER_NOTE}" for name in systems if systems[name].per_speaker]
+    notes = per_speaker_notes(systems)
     return Table(f"{measure} by corpus", corpus_rows(systems), notes, text_columns=2)
 
 

@@ -115,11 +115,14 @@ def notes_on(
     notes += metrics.caveats
     if isinstance(metrics, WordMetrics):
         return notes
-    if metrics.per_speaker:
-        notes.append(f"{system} {PER_SPEAKER_NOTE}")
+    notes += per_speaker_notes({system: metrics})
     if not (metrics.interval_95 if isinstance(metrics, Metrics) else metrics.ccc_interval_95):
         notes.append(NO_INTERVAL)
     return notes
+
+
+def per_speaker_notes(systems: Mapping[str, Metrics | RatingMetrics | CorpusScores]) -> list[str]:
+    return [f"{name} {PER_SPEAKER_NOTE}" for name, found in systems.items() if found.per_speaker]
 
 
 def format_interval(ends: tuple[float, float] | None, form: str = ".1f") -> str:
