@@ -20,6 +20,7 @@ from sertk.audio.frames import SLACK_SECONDS, stated_seconds, track_frames
 from sertk.audio.headerless import RawFormat
 from sertk.audio.headers import HEAD_BYTES, LFS_POINTER, framing_fault
 from sertk.audio.pipe import Pipe
+from sertk.audio.plain_wav import open_plain_wav, plain_blocks
 from sertk.audio.scratch import temporary_copy
 from sertk.audio.tracks import Block
 from sertk.core.arrays import Floats
@@ -186,6 +187,12 @@ class _Decoder:
         file.seek(0)
         if not form and (fault := framing_fault(file)):
             raise TrackError(fault)
+        if not form and (plain := open_plain_wav(file, self.rate)):
+            self.rate = plain.getframerate()
+            self.check_length(plain.getnframes() / self.rate)
+            yield from plain_blocks(plain, SAMPLES_PER_BLOCK)
+            return
+        file.seek(0)
         if form or file.read(4) in STARTS_WITH_ITS_STREAMS:
             options = options | NO_READING_AHEAD
         # FFmpeg searches the first packet of plain samples for other codings, which takes a while.
