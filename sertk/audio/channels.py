@@ -19,8 +19,12 @@ def to_mono(
     audio: Audio, start: float = 0.0, end: float | None = None, channel: int | None = None
 ) -> Floats:
     """The given channel, or else the mean of `channels_to_mix`."""
-    end = _clipped_end(audio, end)
     channels = channels_to_mix(audio, start, end) if channel is None else [channel]
+    return mix(audio, start, end, channels)
+
+
+def mix(audio: Audio, start: float, end: float | None, channels: list[int]) -> Floats:
+    end = _clipped_end(audio, end)
     signals = [audio.clip(start, end, channel) for channel in channels]
     if len(signals) == 1:
         return signals[0]

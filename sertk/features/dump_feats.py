@@ -60,12 +60,13 @@ def dump_features(
                 # Fewer samples, played at the same rate, are faster speech. A round rate
                 # needs a far smaller resampling filter.
                 rate = plan.sample_rate if speed == 1 else int(round(plan.sample_rate / speed, -2))
-                for name, samples in read_utterance_audio(utterances, rate):
+                for name, samples in read_utterance_audio(utterances, rate, channels):
                     yield speed_key(name, speed), samples
             if degraded:
-                yield from _degraded_copies(utterances, plan.sample_rate, degradation)
+                yield from _degraded_copies(utterances, channels, plan.sample_rate, degradation)
 
         utterances, front_end = read_shard(shard), plan.open()
+        channels: dict[str, list[int]] = {}
         all_speeds = list(dict.fromkeys([1, *speeds]))
         write_json(partial / SPEEDS, all_speeds)
         total = len(utterances) * (len(all_speeds) + degraded)
@@ -78,7 +79,10 @@ def dump_features(
 
 
 def _degraded_copies(
-    utterances: Sequence[UtteranceAudio], rate: int, degradation: Degradation
+    utterances: Sequence[UtteranceAudio],
+    channels: dict[str, list[int]],
+    rate: int,
+    degradation: Degradation,
 ) -> Iterator[tuple[str, Floats]]:
     """A copy's key is its seed, so it does not depend on its shard."""
     import numpy as np
@@ -86,7 +90,7 @@ def _degraded_copies(
 
     from sertk.audio.degrade import RATE, degrade, short_copy, telephone_copy
 
-    for name, samples in read_utterance_audio(utterances, RATE):
+    for name, samples in read_utterance_audio(utterances, RATE, channels):
         transforms = {telephone_key(name): telephone_copy, short_key(name): short_copy}
         for key in degradation.keys(name):
             transform = transforms.get(key, degrade)
