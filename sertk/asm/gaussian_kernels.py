@@ -108,7 +108,7 @@ def accumulate(
     """Adds each frame to its Gaussians. Few share a frame, so this beats a second product."""
     states, gaussians = counts.shape
     dimension = frames.shape[1]
-    powers = np.empty(2 * dimension)
+    powers, weights = np.empty(2 * dimension), np.empty(gaussians, np.float32)
     for t in range(len(frames)):
         tile, column = divmod(t, TILE)
         for d in range(dimension):
@@ -119,8 +119,11 @@ def accumulate(
                 continue
             total = np.float32(log_likelihoods[t, s] / LN_2)
             for g in range(gaussians):
-                share = _exp2(min(scores[tile, s * gaussians + g, column] - total, np.float32(0)))
-                weight = posteriors[t, s] * share
+                weights[g] = scores[tile, s * gaussians + g, column] - total
+            for g in range(gaussians):
+                weights[g] = posteriors[t, s] * _exp2(np.minimum(weights[g], np.float32(0)))
+            for g in range(gaussians):
+                weight = np.float64(weights[g])
                 if weight >= NEGLIGIBLE_POSTERIOR:
                     counts[s, g] += weight
                     for d in range(2 * dimension):

@@ -1,5 +1,6 @@
 """Viterbi and forward-backward over stacked sequences, visiting only the arcs that exist."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,12 @@ NEGLIGIBLE_LOG_RATIO = -20.0
 NEGLIGIBLE_MASS = 1e-9
 LOWEST_LOG_RATIO = -500.0  # near 1e-217
 SMALLEST_SAFE_TOTAL = 1e-200
+
+LN_2 = math.log(2)
+ROUNDING_SHIFT = 1.5 * 2**52 + 1023  # adding it leaves a power's exponent in the lowest bits
+HALF_ROOT_2_BITS = np.float64(math.sqrt(0.5)).view(np.int64)
+EXP_SERIES = tuple(1 / math.factorial(n) for n in range(9, -1, -1))
+ATANH_SERIES = tuple(1 / n for n in range(13, 0, -2))
 
 
 class Graph(NamedTuple):
@@ -65,25 +72,50 @@ def _forward(graph: Graph, emissions: Floats, lattice: Doubles) -> None:
     """Fills the lattice with log probabilities, summing each frame's arcs as plain ratios."""
     entries, _, first_arc, sources, weights = graph
     probabilities = np.exp(weights)
-    ratios = np.empty(len(entries))
+    ratios, totals = np.empty(len(entries)), np.empty(len(entries))
     lattice[0] = entries + emissions[0]
     for t in range(1, len(emissions)):
         before, now, emission = lattice[t - 1], lattice[t], emissions[t]
         peak = before.max()
         for s in range(len(entries)):
-            ratios[s] = np.exp(before[s] - peak) if before[s] - peak > LOWEST_LOG_RATIO else 0.0
+            ratios[s] = _exp(before[s] - peak)
         for s in range(len(entries)):
             total = 0.0
             for arc in range(first_arc[s], first_arc[s + 1]):
                 total += ratios[sources[arc]] * probabilities[arc]
-            if total > SMALLEST_SAFE_TOTAL:
-                arriving = peak + np.log(total)
-            else:
+            totals[s] = total
+        for s in range(len(entries)):
+            now[s] = peak + _log(totals[s]) + emission[s]
+        for s in range(len(entries)):
+            if totals[s] <= SMALLEST_SAFE_TOTAL:
                 # A state this far behind still matters if the leaders come to a dead end.
                 arriving = -np.inf
                 for arc in range(first_arc[s], first_arc[s + 1]):
                     arriving = np.logaddexp(arriving, before[sources[arc]] + weights[arc])
-            now[s] = arriving + emission[s]
+                now[s] = arriving + emission[s]
+
+
+@compiled
+def _exp(power: float) -> float:
+    """For power <= 0, to 1e-11, in a form that vectorises; the C library's does not."""
+    clipped = (power if power > LOWEST_LOG_RATIO else LOWEST_LOG_RATIO) / LN_2
+    shifted = np.float64(clipped + ROUNDING_SHIFT)
+    rest, series = (clipped - (shifted - ROUNDING_SHIFT)) * LN_2, 0.0
+    for coefficient in EXP_SERIES:
+        series = series * rest + coefficient
+    return float(np.int64(shifted.view(np.int64) << 52).view(np.float64) * series)
+
+
+@compiled
+def _log(value: float) -> float:
+    """Likewise for a positive value: its exponent, and the series of atanh for the rest."""
+    bits = np.float64(value).view(np.int64)
+    whole = (bits - HALF_ROOT_2_BITS) >> 52
+    rest, series = np.int64(bits - (whole << 52)).view(np.float64), 0.0
+    ratio = (rest - 1) / (rest + 1)
+    for coefficient in ATANH_SERIES:
+        series = series * (ratio * ratio) + coefficient
+    return float(np.int32(whole) * LN_2 + 2 * ratio * series)
 
 
 @compiled
