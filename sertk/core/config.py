@@ -1,5 +1,7 @@
 """Lays YAML files over the default settings."""
 
+import copy
+import functools
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -131,13 +133,19 @@ def read_yaml(path: Path) -> object:
     text = read_text(path, None, MAX_CONFIG_BYTES)
     text = PASTED_SPACES.sub(lambda spaces: " " * len(spaces[0]), text)
     try:
-        return yaml.load(text, TextLoader)
+        return copy.deepcopy(_parse_yaml(text))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         advice = "".join(hint for sign, hint in YAML_ADVICE.items() if sign in str(error.problem))
         raise UserError(f"{path}:{line}: not valid YAML: {error.problem}{advice}") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise UserError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
+
+
+@functools.lru_cache(maxsize=8)
+def _parse_yaml(text: str) -> object:
+    """Each job of a packed process reads the same config, and so does each check of its inputs."""
+    return yaml.load(text, TextLoader)
 
 
 def _overlay(base: Section, changes: object, prefix: str) -> dict[str, object]:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
 
 from sertk.core.arrays import Doubles, Integers
 
@@ -67,6 +66,8 @@ def speaker_intervals(
     Plain percentiles are too narrow for a few speakers, so they move out as Student's t does.
     Under MIN_SPEAKERS even that is too narrow, and there is no interval.
     """
+    from scipy.special import ndtr, stdtrit
+
     count = len(by_speaker)
     if count < MIN_SPEAKERS:
         return None
