@@ -1,7 +1,7 @@
 """Whole emotion systems, from an audio file to its label."""
 
-import importlib.util
 import math
+import random
 import subprocess
 import sys
 import tempfile
@@ -10,9 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.speech import RATE, clips, three_second_clips, write_files
-from benchmarks.timing import Case, Timing, Trial
+from benchmarks.speech import RATE, clips, three_second_clips, utterances, write_files
+from benchmarks.timing import Accuracy, Case, Timing, Trial
 from sertk import Predictor
+from sertk.audio.channels import to_mono
+from sertk.audio.decode import read_audio
 from sertk.core.model_card import read_card
 from sertk.data.synthesis import write_emotion_corpus
 from sertk.emotion.emotion_model import BUILT_IN
@@ -29,6 +31,23 @@ def asm_plus_vs_opensmile(trial: Trial) -> Iterator[Case]:
         for name, audio in ("clips", waveforms), ("one recording", [np.concatenate(waveforms)]):
             timing = _race_opensmile(trial, model, write_files(Path(scratch), audio))
             yield Case(name, sum(map(len, waveforms)) / RATE, "seconds of audio", timing)
+
+
+def predict_vs_opensmile(trial: Trial) -> Iterator[Case]:
+    predictor, count = Predictor(priors="equal"), math.ceil(CLIPS * trial.scale)
+    labels: list[str] = []
+    if trial.audio and trial.corpus:
+        known = [u for u in utterances(trial.audio, trial.corpus) if u.label in predictor.labels]
+        chosen = random.Random(0).sample(known, min(count, len(known)))
+        labels = [u.label for u in chosen]
+        waveforms = [to_mono(read_audio(u.path, RATE), u.start, u.end, u.channel) for u in chosen]
+    else:
+        waveforms = three_second_clips(trial.audio, count)
+    with tempfile.TemporaryDirectory() as scratch:
+        timing = _race_opensmile(trial, predictor, write_files(Path(scratch), waveforms))
+    right = [stretch.emotion == label for stretch, label in zip(timing.answers[1], labels)]
+    accuracy = Accuracy("% right", None, 100 * sum(right) / len(right)) if right else None
+    yield Case("clips", len(waveforms), "clips", timing, accuracy=accuracy)
 
 
 def predict_vs_transformers(trial: Trial) -> Iterator[Case]:
@@ -50,19 +69,14 @@ def predict_vs_transformers(trial: Trial) -> Iterator[Case]:
         return torch.as_tensor(network(**inputs).logits)
 
     with tempfile.TemporaryDirectory() as scratch:
-        waveforms = three_second_clips(trial.audio, math.ceil(CLIPS * trial.scale))
-        files = write_files(Path(scratch), waveforms)
-        few = files[:STOCK_CLIPS]  # as it takes seconds for each
+        files = write_files(Path(scratch), three_second_clips(trial.audio, STOCK_CLIPS))
         timing = trial.race(
-            lambda: [stock(file) for file in few],
-            lambda: [predictor.whole(file) for file in few],
+            lambda: [stock(file) for file in files],
+            lambda: [predictor.whole(file) for file in files],
             agree=lambda theirs, ours: all(a.numel() == len(b.probs) for a, b in zip(theirs, ours)),
             rounds=2,
         )
-        yield Case("clips", len(few), "clips", timing)
-        if importlib.util.find_spec("opensmile"):
-            timing = _race_opensmile(trial, predictor, files)
-            yield Case("clips, openSMILE", len(files), "clips", timing, counts=False)
+    yield Case("clips", len(files), "clips", timing)
 
 
 def _race_opensmile(trial: Trial, model: Predictor, files: list[Path]) -> Timing:

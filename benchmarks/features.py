@@ -1,6 +1,7 @@
 """The front end: from samples in memory, and from files to an archive."""
 
-import shutil
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,7 +18,7 @@ from sertk.core.settings import MfccSettings
 from sertk.core.tables import write_keyed_lines
 from sertk.features.mfcc import Mfcc
 
-SECONDS, UNIT = 600, "seconds of audio"
+SECONDS, REPEATS, UNIT = 600, 12, "seconds of audio"
 SETTINGS = MfccSettings(frame_length_ms=25, frame_shift_ms=10, mel_bins=40, cepstra=13, deltas=0)
 KALDI_OPTIONS = "--dither=0", "--window-type=hamming", "--num-mel-bins=40", "--use-energy=false"
 
@@ -42,7 +43,7 @@ def mfcc_vs_lhotse(trial: Trial) -> Iterator[Case]:
     yield in_memory("one recording", [np.concatenate(waveforms)])
     with tempfile.TemporaryDirectory() as scratch:
         files = write_files(Path(scratch), waveforms)
-        scp, config, theirs, ours = (Path(scratch, name) for name in "scto")
+        scp, config, ours = (Path(scratch, name) for name in "sco")
         write_json(config, {"mfcc": SETTINGS})
         write_keyed_lines(scp, ((file.stem, file) for file in files))
 
@@ -58,12 +59,27 @@ def mfcc_vs_lhotse(trial: Trial) -> Iterator[Case]:
 
         timing = trial.race(by_lhotse, by_sertk, agree=lambda *_: ours.exists())
         yield Case("file to disk", seconds, UNIT, timing, counts=False)
-        if shutil.which("compute-mfcc-feats"):
-            timing = trial.race(
-                lambda: run_kaldi(
-                    "compute-mfcc-feats", *KALDI_OPTIONS, f"scp:{scp}", f"ark:{theirs}"
-                ),
-                by_sertk,
-                agree=lambda *_: archives_agree(theirs, ours, 0.05),
-            )
-            yield Case("file to disk, Kaldi", seconds, UNIT, timing, counts=False)
+
+
+def mfcc_to_disk_vs_kaldi(trial: Trial) -> Iterator[Case]:
+    """Two whole processes, from WAV clips to an archive, on about one job's share of a corpus."""
+    waveforms = clips(trial.audio, SECONDS * trial.scale)
+    with tempfile.TemporaryDirectory() as scratch:
+        files = write_files(Path(scratch), waveforms) * REPEATS
+        scp, config, theirs, ours = (Path(scratch, name) for name in "scto")
+        write_json(config, {"mfcc": SETTINGS})
+        write_keyed_lines(scp, ((f"u{number:06}", file) for number, file in enumerate(files)))
+
+        def by_sertk() -> None:
+            ours.unlink(missing_ok=True)
+            arguments = "compute-feats", "--config", config, f"scp:{scp}", f"ark:{ours}"
+            subprocess.run([sys.executable, "-m", "sertk", *arguments], check=True)
+
+        timing = trial.race(
+            lambda: run_kaldi("compute-mfcc-feats", *KALDI_OPTIONS, f"scp:{scp}", f"ark:{theirs}"),
+            by_sertk,
+            agree=lambda *_: archives_agree(theirs, ours, 0.05),
+            rounds=3,
+        )
+    seconds = REPEATS * sum(map(len, waveforms)) / RATE
+    yield Case("clips", seconds, UNIT, timing._replace(sertk_megabytes=None))

@@ -103,14 +103,14 @@ def _plain_network(outputs: int) -> Any:
 
 
 def _plain_epoch(network: Any, examples: list[Any]) -> None:
-    """Shuffled, padded batches, through torch's own layers."""
+    """Padded batches of like length, through torch's own layers."""
     import torch
     from torch.nn.utils.rnn import pad_sequence
 
     cnn, gru, dropout, output = network
-    optimiser = torch.optim.AdamW(network.parameters())
-    order = np.random.default_rng(0).permutation(len(examples))
-    for rows in order.reshape(-1, SENTENCES_PER_BATCH):
+    optimiser = torch.optim.AdamW(network.parameters(), fused=True)
+    buckets = np.argsort([len(matrix) for matrix, _ in examples]).reshape(-1, SENTENCES_PER_BATCH)
+    for rows in np.random.default_rng(0).permutation(buckets):
         features, targets = zip(*(examples[row] for row in rows))
         maps = cnn(pad_sequence(list(features), batch_first=True)[:, None])
         states, _ = gru(dropout(maps.transpose(1, 2).flatten(2)))

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 ROUNDS = 5
 
@@ -15,6 +15,13 @@ class Timing(NamedTuple):
     peer_seconds: float
     sertk_seconds: float
     sertk_megabytes: float | None  # its peak, above what the process held before
+    answers: tuple[Any, Any]  # the peer's, if it ran, and sertk's
+
+
+class Accuracy(NamedTuple):
+    measure: str
+    peer: float | None
+    sertk: float
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,7 @@ class Case:
     unit: str
     timing: Timing
     counts: bool = True  # towards the benchmark's ratio; another peer's case is only reported
+    accuracy: Accuracy | None = None  # where the sides' answers may differ
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,7 @@ class Trial:
     """What the benchmarks run on."""
 
     audio: Path | None
+    corpus: str | None  # the reader that gives the audio's labels or transcripts
     texts: Path | None
     scale: float = 1
     with_peer: bool = True
@@ -43,7 +52,7 @@ class Trial:
         rounds: int = ROUNDS,
     ) -> Timing:
         """Each side's best time. With one round, the caller must have warmed both up."""
-        times, peak = [], None
+        times, peak, theirs = [], None, None
         for number in range(rounds):
             # Handing memory back slows the call after it, so only one round measures memory.
             before = _reset_peak() if number == (rounds - 1) // 2 else None
@@ -56,7 +65,7 @@ class Trial:
                     raise SystemExit("the peer and sertk gave different answers")
             times.append((peer_seconds, sertk_seconds))
         best_peer, best_sertk = map(min, zip(*times))
-        return Timing(best_peer, best_sertk, peak)
+        return Timing(best_peer, best_sertk, peak, (theirs, ours))
 
 
 def _timed[A](work: Callable[[], A]) -> tuple[float, A]:
