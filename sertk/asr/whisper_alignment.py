@@ -13,8 +13,8 @@ from transformers.models.whisper.generation_whisper import _dynamic_time_warping
 from transformers.models.whisper.tokenization_whisper import _split_tokens_on_unicode
 
 from sertk.asr.whisper_decoder import DecoderBatch, Head
+from sertk.asr.whisper_encoder import PaddedStates
 from sertk.asr.word_times import Timed
-from sertk.encoders.whisper import PaddedStates
 
 SECONDS_PER_STATE = 0.02
 

@@ -1,63 +1,90 @@
-"""Whisper's decoder over segments of one padded length, a step at a time."""
+"""Whisper's decoder over a batch of segments, a step at a time, on transformers' layers."""
 
-import contextlib
 from collections.abc import Sequence
 from typing import Any
 
 import torch
-from transformers import DynamicCache, EncoderDecoderCache
+from torch.nn import functional
 
-from sertk.encoders.whisper import PaddedStates
-from sertk.nn.products import linear
+from sertk.asr.whisper_encoder import PaddedStates
 
 Head = tuple[int, int]  # a layer, and a head of its cross-attention
 
 
 class DecoderBatch:
-    """Keeps the cross-attention queries of `heads`, so that word times need no second pass."""
+    """Segments may differ in length, as each attends alone to its own states.
+
+    Keeps the cross-attention queries of `heads`, so that word times need no second pass.
+    """
 
     def __init__(
         self, network: Any, encoded: Sequence[PaddedStates], heads: Sequence[Head] = ()
     ) -> None:
-        self._network, self._cache = network, EncoderDecoderCache(DynamicCache(), DynamicCache())
-        self._states = torch.stack([item.states for item in encoded])  # (batch, state, width)
-        self._bias = torch.stack([item.log_counts for item in encoded])[:, None, None]
-        self._heads, self._segments = heads, list(range(len(encoded)))
+        self._network, self._layers = network, network.model.decoder.layers
+        self._encoded, self._heads = encoded, heads
+        self._segments = list(range(len(encoded)))  # those still in the batch
+        self._memory = [
+            [self._keys_values(layer.encoder_attn, item.states[None]) for layer in self._layers]
+            for item in encoded
+        ]
+        self._past: dict[int, torch.Tensor] = {}  # each layer's keys and values of the tokens
         self._queries: list[list[torch.Tensor]] = [[] for _ in encoded]
 
     def step(self, tokens: list[list[int]]) -> torch.Tensor:
-        """The logits of each segment's next token."""
+        """The logits of each segment's next token. Only the first step may give several tokens."""
         decoder = self._network.model.decoder
-        inputs = torch.tensor(tokens, device=self._states.device)
-        by_layer: list[torch.Tensor] = []
-        with contextlib.ExitStack() as hooks:
-            for layer in decoder.layers:
-                hook = layer.encoder_attn.register_forward_pre_hook(self._weigh, with_kwargs=True)
-                hooks.enter_context(hook)
-                projection = layer.encoder_attn.q_proj
-                hook = projection.register_forward_hook(lambda _, __, out: by_layer.append(out))
-                hooks.enter_context(hook)
-            # The cache goes by position, as its name changes within transformers 5.
-            output = decoder(inputs, None, self._states, self._cache)
+        states = decoder.embed_tokens(torch.tensor(tokens, device=self._network.device))
+        first = self._past[0].shape[3] if self._past else 0
+        states = states + decoder.embed_positions.weight[first : first + len(tokens[0])]
+        queries = []
+        for number, layer in enumerate(self._layers):
+            states = states + self._attend_to_tokens(number, layer.self_attn_layer_norm(states))
+            projected = layer.encoder_attn.q_proj(layer.encoder_attn_layer_norm(states))
+            queries.append(self._by_head(projected))
+            states = states + self._attend_to_speech(number, queries[-1])
+            hidden = layer.activation_fn(layer.fc1(layer.final_layer_norm(states)))
+            states = states + layer.fc2(hidden)
         if self._heads:
-            self._keep_queries(by_layer)
-        return linear(output.last_hidden_state[:, -1], self._network.proj_out.weight)
+            chosen = torch.stack([queries[layer][:, head] for layer, head in self._heads], dim=2)
+            for segment, kept in zip(self._segments, chosen):
+                self._queries[segment].append(kept)
+        logits: torch.Tensor = self._network.proj_out(decoder.layer_norm(states[:, -1]))
+        return logits
 
     def keep(self, rows: list[int]) -> None:
-        self._states, self._bias = self._states[rows], self._bias[rows]
         self._segments = [self._segments[row] for row in rows]
-        self._cache.batch_select_indices(torch.tensor(rows, device=self._states.device))
+        self._past = {number: past[:, rows] for number, past in self._past.items()}
 
     def queries(self, segment: int) -> torch.Tensor:
         """(token, head, channel), for each token that the segment has been given."""
         return torch.cat(self._queries[segment])
 
-    def _keep_queries(self, by_layer: Sequence[torch.Tensor]) -> None:
-        shape = *by_layer[0].shape[:2], self._network.config.decoder_attention_heads, -1
-        chosen = [by_layer[layer].reshape(shape)[:, :, head] for layer, head in self._heads]
-        for segment, queries in zip(self._segments, torch.stack(chosen, dim=2)):
-            self._queries[segment].append(queries)
+    def _attend_to_tokens(self, number: int, states: torch.Tensor) -> Any:
+        attention, is_first = self._layers[number].self_attn, number not in self._past
+        new = self._keys_values(attention, states)
+        self._past[number] = new if is_first else torch.cat([self._past[number], new], dim=3)
+        queries, (keys, values) = self._by_head(attention.q_proj(states)), self._past[number]
+        attended = functional.scaled_dot_product_attention(
+            queries, keys, values, is_causal=is_first
+        )
+        return attention.out_proj(attended.transpose(1, 2).flatten(2))
 
-    def _weigh(self, _attention: Any, arguments: Any, options: dict[str, Any]) -> tuple[Any, Any]:
-        """Cross-attention must count the padding in full, or the decoder repeats short segments."""
-        return arguments, options | {"attention_mask": self._bias}
+    def _attend_to_speech(self, number: int, queries: torch.Tensor) -> Any:
+        """The padding must count in full, or the decoder repeats short segments."""
+        attended = []
+        for query, segment in zip(queries.split(1), self._segments):
+            (keys, values), bias = self._memory[segment][number], self._encoded[segment].log_counts
+            attended.append(
+                functional.scaled_dot_product_attention(query, keys, values, bias[None])
+            )
+        joined = torch.cat(attended).transpose(1, 2).flatten(2)
+        return self._layers[number].encoder_attn.out_proj(joined)
+
+    def _keys_values(self, attention: Any, states: torch.Tensor) -> torch.Tensor:
+        """(2, segment, head, position, channel)"""
+        parts = attention.k_proj(states), attention.v_proj(states)
+        return torch.stack([self._by_head(part) for part in parts])
+
+    def _by_head(self, states: torch.Tensor) -> torch.Tensor:
+        heads = self._network.config.decoder_attention_heads
+        return states.view(*states.shape[:2], heads, -1).transpose(1, 2)

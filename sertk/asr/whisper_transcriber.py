@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import torch
 from transformers import AutoConfig, WhisperForConditionalGeneration, WhisperProcessor
@@ -11,25 +11,25 @@ from transformers import AutoConfig, WhisperForConditionalGeneration, WhisperPro
 from sertk.asr.language_choice import Channel, LanguageVotes
 from sertk.asr.whisper_alignment import Aligner
 from sertk.asr.whisper_decoder import DecoderBatch
+from sertk.asr.whisper_encoder import PaddedStates, PaddedWhisper
 from sertk.asr.whisper_rules import allowed_languages, completed_rules
 from sertk.asr.word_times import Timed, Transcript, timed_words
 from sertk.core.arrays import Floats
 from sertk.core.errors import UserError
-from sertk.core.parallel import batched
-from sertk.encoders.whisper import SAMPLES_PER_STATE, PaddedStates, Whisper
+from sertk.core.parallel import usable_cores
+from sertk.encoders.whisper import SAMPLES_PER_STATE
+from sertk.nn.batching import sorted_batches
+from sertk.nn.eight_bits import infer_each, quantise_linear_layers
 from sertk.nn.pretrained import from_pretrained, pretrained_network
-from sertk.nn.products import freeze_linear_layers
 from sertk.nn.weights import choose_device
 from sertk.text.normal_form import simplified_characters
 
-# A segment's states are padded up to a round length, which depends on no other segment, so that
-# its batch cannot change its words. With less padding, short segments change words.
-FEWEST_PADDING_STATES, LENGTH_STEP = 300, 150
-STATES_PER_BATCH = 18_000
+STATES_AT_A_TIME, FEWEST_BATCH_STATES = 12_000, 2000  # in the decoder: on all cores; on one
 # A loop is more tokens than this that end in repeats. Some scripts take more without any loop.
 TOKENS_PER_SECOND, SPARE_TOKENS, LOOP_REPEATS = 14, 12, 4
 CHINESE = "zh", "yue"
 TIMESTAMP_ERROR = 0.2  # seconds
+R = TypeVar("R")
 
 
 class _Decoded(NamedTuple):
@@ -62,13 +62,11 @@ class WhisperTranscriber:
                 f" makes {extractor.feature_size}"
             )
         self.sample_rate: int = extractor.sampling_rate
-        self._full_length: int = shape.max_source_positions
-        self._window: int = self._full_length * SAMPLES_PER_STATE
-        freeze_linear_layers(network.model.decoder, torch.float32)
-        filters = torch.from_numpy(extractor.mel_filters.T).float()
-        weights = network.model.encoder.state_dict() | {"mel_filters": filters}
-        self._encoder = Whisper(weights, shape.encoder_layers, shape.encoder_attention_heads)
+        self._window: int = shape.max_source_positions * SAMPLES_PER_STATE
         self._aligner = Aligner(network, self._processor.tokenizer)
+        quantise_linear_layers(network)
+        filters = torch.from_numpy(extractor.mel_filters.T).float()
+        self._encoder = PaddedWhisper(network.model.encoder, filters)
 
     def transcribe(
         self, segments: Sequence[Floats], channels: Sequence[Channel] | None = None
@@ -86,15 +84,17 @@ class WhisperTranscriber:
         self, segments: Sequence[Floats], channels: Sequence[Channel] | None, with_times: bool
     ) -> list[Transcript]:
         channels = channels or [Channel(LanguageVotes(), 0) for _ in segments]
-        encoded = {
-            n: self._encode(samples) for n, samples in enumerate(segments) if self._fits(samples)
-        }
+        short = [n for n, samples in enumerate(segments) if self._fits(samples)]
+        states = infer_each(self._encode, [segments[n] for n in short], self._network.device)
+        encoded = dict(zip(short, list(states)))
         languages = self._choose_languages(segments, channels, encoded)
-        decoded: dict[int, _Decoded] = {}
-        for batch in _batches(encoded):
+
+        def decode(batch: list[int]) -> list[_Decoded]:
             prompts = [self._prompt(languages[n]) for n in batch]
             usual = [self._most_usual_tokens(segments[n]) for n in batch]
-            decoded.update(zip(batch, self._decode([encoded[n] for n in batch], prompts, usual)))
+            return self._decode([encoded[n] for n in batch], prompts, usual)
+
+        decoded = self._in_batches(decode, encoded)
         transcripts = []
         for number, (samples, language) in enumerate(zip(segments, languages)):
             timed: list[Timed] = []
@@ -121,12 +121,20 @@ class WhisperTranscriber:
     def _most_usual_tokens(self, samples: Floats) -> int:
         return int(TOKENS_PER_SECOND * len(samples) / self.sample_rate) + SPARE_TOKENS
 
-    def _encode(self, samples: Floats, thinned: bool = True) -> PaddedStates:
-        length = self._full_length
-        if thinned:
-            needed = len(samples) / SAMPLES_PER_STATE + FEWEST_PADDING_STATES
-            length = min(length, math.ceil(needed / LENGTH_STEP) * LENGTH_STEP)
-        return self._encoder.encode_with_padding(samples, length)
+    def _encode(self, samples: Floats) -> PaddedStates:
+        return self._encoder.encode_with_padding(samples)
+
+    def _in_batches(
+        self, work: Callable[[list[int]], list[R]], encoded: dict[int, PaddedStates]
+    ) -> dict[int, R]:
+        """`work` takes segments' numbers. Those of like length go together, and end together."""
+        numbers, lengths = list(encoded), [len(item.states) for item in encoded.values()]
+        device = self._network.device
+        cores = usable_cores() if device.type == "cpu" else 1
+        share = max(STATES_AT_A_TIME / cores, FEWEST_BATCH_STATES)
+        batches = [[numbers[n] for n in batch] for batch in sorted_batches(lengths, share)]
+        results = list(infer_each(work, batches, device))
+        return dict(zip(itertools.chain(*batches), itertools.chain(*results)))
 
     def _choose_languages(
         self,
@@ -136,10 +144,10 @@ class WhisperTranscriber:
     ) -> list[str]:
         if len(self._languages) == 1:
             return self._languages * len(segments)
-        for batch in _batches(encoded):
-            for n, posteriors in zip(batch, self._detect([encoded[n] for n in batch])):
-                seconds = len(segments[n]) / self.sample_rate
-                channels[n].votes.add(channels[n].number, posteriors, seconds)
+        found = self._in_batches(lambda batch: self._detect([encoded[n] for n in batch]), encoded)
+        for n, posteriors in found.items():
+            seconds = len(segments[n]) / self.sample_rate
+            channels[n].votes.add(channels[n].number, posteriors, seconds)
         for samples, channel in zip(segments, channels):
             if self._fits(samples):
                 continue
@@ -203,7 +211,7 @@ class WhisperTranscriber:
         usual = self._most_usual_tokens(samples)
         if not _loop_period(decoded.tokens, usual):
             return decoded
-        padded = self._encode(samples, thinned=False)
+        padded = self._encoder.encode_with_padding(samples, self._window // SAMPLES_PER_STATE)
         (decoded,) = self._decode([padded], [self._prompt(language)], [usual])
         tokens = decoded.tokens
         if period := _loop_period(tokens, usual):
@@ -239,13 +247,6 @@ class WhisperTranscriber:
         encoded, seconds = self._encode(excerpt), len(excerpt) / self.sample_rate
         timed = self._aligner.force(self._prompt(language), passage.tokens, encoded, seconds)
         return [Timed(text, start + begin, start + end) for text, begin, end in timed]
-
-
-def _batches(encoded: dict[int, PaddedStates]) -> Iterator[list[int]]:
-    lengths = {number: len(item.states) for number, item in encoded.items()}
-    by_length = sorted(lengths, key=lengths.__getitem__)
-    for length, numbers in itertools.groupby(by_length, lengths.__getitem__):
-        yield from batched(numbers, STATES_PER_BATCH // length)
 
 
 def _loop_period(tokens: list[int], most_usual: int) -> int | None:

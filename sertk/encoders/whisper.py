@@ -6,13 +6,10 @@ Each layer therefore also attends to a few stored keys and values of padding, at
 
 import math
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch.nn import functional
 
-from sertk.core.arrays import Floats
 from sertk.core.tensors import StoredTensors
 from sertk.encoders.log_mel import plain_log_mel
 from sertk.encoders.pooling import Layers
@@ -23,13 +20,6 @@ from sertk.nn.weights import Weights, choose_device
 WEIGHTS_FILE = "whisper.safetensors"
 FRAMES_PER_PADDING_KEY = 32
 SAMPLES_PER_STATE = 320
-# The padding just after the speech, and at the window's end, is unlike the rest and is kept whole.
-SILENT_STATES, FINAL_STATES = 50, 16
-
-
-class PaddedStates(NamedTuple):
-    states: torch.Tensor  # state, channel
-    log_counts: torch.Tensor  # how many of the full window's states each stands for
 
 
 class Whisper:
@@ -85,31 +75,6 @@ class Whisper:
         self._weights.update(parameters)
         return {name.replace(".", "_"): parameter for name, parameter in parameters.items()}
 
-    def encode_with_padding(self, samples: Floats, length: int) -> PaddedStates:
-        """The encoder's output for an utterance padded to the full window, in only `length` states.
-
-        Most of the padding is sampled at even steps, and attention to a sample is raised by the
-        count that it stands for. Unlike stored keys, this padding attends to the utterance, which
-        matters to the words. At the full length nothing is left out.
-        """
-        positions = self._weights["embed_positions.weight"]
-        full = len(positions)
-        dense = full if length == full else len(samples) // SAMPLES_PER_STATE + SILENT_STATES
-        padded = np.pad(samples, (0, dense * SAMPLES_PER_STATE - len(samples)))
-        log_mel = torch.from_numpy(plain_log_mel(padded, self.mel_filters))
-        frames = self._convolve(log_mel.to(self.device))
-        log_counts = frames.new_zeros(length)
-        if length < full:
-            # Every frame of silence is alike but the last, which sees the convolution's edge.
-            frames = torch.cat([frames[:-1], frames[-2].expand(length - dense, -1), frames[-1:]])
-            final, samples_kept = full - FINAL_STATES, length - dense - FINAL_STATES
-            thinned = positions[torch.linspace(dense, final - 1, samples_kept).long()]
-            positions = torch.cat([positions[:dense], thinned, positions[final:]])
-            log_counts[dense:-FINAL_STATES] = math.log((final - dense) / samples_kept)
-        *_, (last, _) = self._run(frames + positions, log_counts[None], has_stored=False)
-        states = functional.layer_norm(last, last.shape[1:], *self._pair("layer_norm"))
-        return PaddedStates(states, log_counts)
-
     def _run(
         self, states: torch.Tensor, bias: torch.Tensor, has_stored: bool, first: int = 0
     ) -> Layers:
@@ -142,10 +107,6 @@ class Whisper:
         if has_stored:
             stored_keys, stored_values = self._weights[f"{layer}.padding"]  # head, key, channel
             keys, values = torch.cat([stored_keys, keys], 1), torch.cat([stored_values, values], 1)
-        else:  # with padding there are states enough for half precision to pay
-            queries, keys, values, bias = (
-                part.to(self._product_type) for part in (queries, keys, values, bias)
-            )
         attended = functional.scaled_dot_product_attention(
             queries[None], keys[None], values[None], bias
         )

@@ -47,26 +47,6 @@ def speed_up_linear_layers(network: torch.nn.Module) -> None:
             layer.__class__ = _OneDnnLinear
 
 
-class FrozenLinear(torch.nn.Module):
-    """A trained linear layer whose weight is stored in the type that it multiplies in."""
-
-    def __init__(self, layer: torch.nn.Linear, product_type: torch.dtype) -> None:
-        super().__init__()
-        self.weight = layer.weight.detach().to(product_type)
-        self.bias = None if layer.bias is None else layer.bias.detach().to(product_type)
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return linear(inputs.to(self.weight.dtype), self.weight, self.bias).to(inputs.dtype)
-
-
-def freeze_linear_layers(network: torch.nn.Module, product_type: torch.dtype) -> None:
-    """For a network that will only predict, and is already on its device."""
-    for parent in list(network.modules()):
-        for name, child in parent.named_children():
-            if type(child) is torch.nn.Linear:
-                setattr(parent, name, FrozenLinear(child, product_type))
-
-
 def product_type(device: torch.device, width: int) -> torch.dtype:
     """bfloat16 where the CPU multiplies it natively, about three times as fast as float32."""
     native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

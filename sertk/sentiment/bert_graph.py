@@ -4,14 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 import msgspec
-import numpy as np
-from onnx import numpy_helper, parser
 
 from sertk.core.arrays import Floats
-
-# Seven-bit weights cannot overflow on processors with no VNNI, so all give the same sums.
-LARGEST_WEIGHT = 63
-ABSENT = ""  # an operator's optional input
+from sertk.core.onnx_graph import ABSENT, Graph
 
 
 class BertShape(msgspec.Struct):
@@ -32,23 +27,11 @@ def bert_graph(shape: BertShape, layers: Sequence[int], tensor: Callable[[str], 
     attention `mask` (1, 1, tokens, tokens) and `pooling` (sequences, tokens). The output is
     (1, sequences, layers * width).
     """
-    nodes: list[str] = []
-    constants: dict[str, np.ndarray] = {}
-
-    def node(operator: str, *inputs: str | np.ndarray) -> str:
-        names = []
-        for value in inputs:
-            names.append(value if isinstance(value, str) else f"constant{len(constants)}")
-            if not isinstance(value, str):
-                constants[names[-1]] = value
-        nodes.append(f"value{len(nodes)} = {operator}({', '.join(names)})")
-        return f"value{len(nodes) - 1}"
+    graph = Graph()
+    node = graph.node
 
     def linear(name: str, x: str) -> str:
-        weight, bias = tensor(f"{name}.weight").T, tensor(f"{name}.bias")
-        scale = np.abs(weight).max(axis=0) / np.float32(LARGEST_WEIGHT)
-        rounded, zero = np.rint(weight / scale).astype(np.int8), np.zeros(len(scale), np.int8)
-        return node("com.microsoft.DynamicQuantizeMatMul", x, rounded, scale, zero, bias)
+        return graph.linear(x, tensor(f"{name}.weight"), tensor(f"{name}.bias"))
 
     def norm(name: str, x: str) -> str:
         operator = f"LayerNormalization<epsilon = {shape.layer_norm_eps:e}>"
@@ -70,15 +53,7 @@ def bert_graph(shape: BertShape, layers: Sequence[int], tensor: Callable[[str], 
         x = add_and_norm(f"{layer}.output", hidden, x)
         if number + 1 in layers:
             pooled.append(node("MatMul", "pooling", x))
-    model = parser.parse_model(f"""
-        <ir_version: 9, opset_import: ["": 20, "com.microsoft": 1]>
-        bert (
-            float[1, tokens, {shape.hidden_size}] embeddings,
-            float[1, 1, tokens, tokens] mask,
-            float[sequences, tokens] pooling
-        ) => (float[1, sequences, columns] vectors) {{
-            {" ".join(nodes)}
-            vectors = Concat<axis = 2>({", ".join(pooled)})
-        }}""")
-    model.graph.initializer.extend(numpy_helper.from_array(a, n) for n, a in constants.items())
-    return bytes(model.SerializeToString())
+    inputs = f"""float[1, tokens, {shape.hidden_size}] embeddings,
+        float[1, 1, tokens, tokens] mask, float[sequences, tokens] pooling"""
+    output = "float[1, sequences, columns] vectors"
+    return graph.serialise(inputs, output, node("Concat<axis = 2>", *pooled))

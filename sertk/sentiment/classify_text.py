@@ -31,14 +31,13 @@ class PretrainedClassifier:
     def __init__(self, name: str) -> None:
         from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
+        from sertk.nn.eight_bits import quantise_linear_layers
         from sertk.nn.pretrained import from_pretrained, pretrained_network, usable_positions
-        from sertk.nn.products import freeze_linear_layers, product_type
         from sertk.nn.weights import choose_device
 
         network = pretrained_network(AutoModelForSequenceClassification, name)
         self._network, shape = network.to(choose_device()), network.config
-        width = getattr(shape, "hidden_size", 0)
-        freeze_linear_layers(network.base_model, product_type(network.device, width))
+        quantise_linear_layers(network.base_model)
         if shape.num_labels < 2:
             raise UserError(f"{name}: gives a score, not probabilities of labels")
         self.labels = [shape.id2label[number].lower() for number in range(shape.num_labels)]
@@ -57,7 +56,7 @@ class PretrainedClassifier:
 
         with torch.inference_mode():
             documents = as_tensors(self._tokeniser(texts))
-            scores = document_logits(logits, documents, self._network.device, "batches")
+            scores = document_logits(logits, documents, self._network.device, "batches", True)
         return scores.double().softmax(dim=1).cpu().numpy()
 
 

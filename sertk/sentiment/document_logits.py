@@ -6,8 +6,10 @@ import torch
 
 from sertk.core.parallel import progress
 from sertk.nn.batching import pad, sorted_batches
+from sertk.nn.eight_bits import infer_each
 
 TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 32_768}
+TOKENS_IN_EIGHT_BITS = 384  # whose activations stay in one core's cache
 Windows = Sequence[torch.Tensor]  # token numbers, or the frozen layers' states
 Network = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
@@ -17,15 +19,24 @@ def as_tensors(documents: Sequence[list[list[int]]]) -> list[Windows]:
 
 
 def document_logits(
-    network: Network, documents: Sequence[Windows], device: torch.device, show: str | None = None
+    network: Network,
+    documents: Sequence[Windows],
+    device: torch.device,
+    show: str | None = None,
+    in_eight_bits: bool = False,
 ) -> torch.Tensor:
     """The mean of each document's windows' logits. `show` names the work, to show its progress."""
     windows = [window for document in documents for window in document]
-    batches = sorted_batches([len(window) for window in windows], TOKENS_PER_BATCH[device.type])
-    logits = []
-    for batch in progress(batches, show, len(batches)) if show else batches:
+    in_eight_bits &= device.type == "cpu"
+    most = TOKENS_IN_EIGHT_BITS if in_eight_bits else TOKENS_PER_BATCH[device.type]
+    batches = sorted_batches([len(window) for window in windows], most)
+
+    def run(batch: list[int]) -> torch.Tensor:
         inputs, lengths = pad([windows[index] for index in batch])
-        logits.append(network(inputs.to(device), lengths.to(device)).float())
+        return network(inputs.to(device), lengths.to(device)).float()
+
+    results = infer_each(run, batches, device) if in_eight_bits else map(run, batches)
+    logits = list(progress(results, show, len(batches)) if show else results)
     order = torch.tensor([index for batch in batches for index in batch]).argsort()
     by_document = torch.split(torch.cat(logits)[order], [len(document) for document in documents])
     return torch.stack([rows.mean(dim=0) for rows in by_document])

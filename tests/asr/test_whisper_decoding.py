@@ -12,6 +12,7 @@ from transformers.generation import GenerateEncoderDecoderOutput
 from sertk.asr.language_choice import Channel, LanguageVotes
 from sertk.asr.whisper_alignment import alignment_heads
 from sertk.asr.whisper_decoder import DecoderBatch
+from sertk.asr.whisper_encoder import PADDING_STATES
 from sertk.asr.whisper_transcriber import WhisperTranscriber
 from sertk.core.errors import UserError
 
@@ -139,12 +140,13 @@ def test_a_preprocessor_of_other_bands_is_refused(tmp_path):
         WhisperTranscriber(str(tmp_path / "small"), "en")
 
 
+@pytest.mark.parametrize(("padding", "tolerance"), [(400, 0.1), (PADDING_STATES, 0.3)])
 @torch.no_grad()
-def test_thinned_padding_weighs_as_much_as_the_full(tmp_path):
+def test_thinned_padding_weighs_as_much_as_the_full(padding, tolerance, tmp_path):
     network, samples = save_whisper(tmp_path), noise(1)
     prompt = torch.tensor([[START]])
     expected = network(features(tmp_path, samples), decoder_input_ids=prompt).logits[:, -1]
-    thinned = WhisperTranscriber(str(tmp_path), "en")._encode(samples)
+    thinned = WhisperTranscriber(str(tmp_path), "en")._encoder.encode_with_padding(samples, padding)
     assert len(thinned.states) < 500
     assert thinned.log_counts.exp().sum() == pytest.approx(1500)
     unweighted = thinned._replace(log_counts=0 * thinned.log_counts)
@@ -152,7 +154,7 @@ def test_thinned_padding_weighs_as_much_as_the_full(tmp_path):
         (DecoderBatch(network, [states]).step([[START]]) - expected).abs().max()
         for states in (thinned, unweighted)
     ]
-    assert errors[0] < min(0.1, errors[1] / 3)
+    assert errors[0] < min(tolerance, errors[1] / 3)
 
 
 @torch.no_grad()
@@ -244,10 +246,9 @@ def test_only_a_loop_is_cut(written, expected, scripted):
 
 def test_a_channel_gets_the_language_of_most_of_its_speech(scripted):
     transcriber = scripted({code: code for code in LANGUAGES})
-    guesses = {450: "ja", 600: "de", 750: "zh"}  # by padded length: 1, 5 and 8 seconds
-    transcriber._detect = lambda segments: [
-        {guesses[len(samples.states)]: 1.0} for samples in segments
-    ]
+    guesses = {1: "ja", 5: "de", 8: "zh"}  # by seconds
+    by_length = {len(transcriber._encode(noise(n)).states): code for n, code in guesses.items()}
+    transcriber._detect = lambda segments: [{by_length[len(s.states)]: 1.0} for s in segments]
     votes = LanguageVotes()
     seconds, numbers = [1, 8, 1, 5, 5], [0, 0, 0, 1, 1]
     texts = transcriber.transcribe(list(map(noise, seconds)), [Channel(votes, n) for n in numbers])
