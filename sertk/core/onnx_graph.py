@@ -8,6 +8,7 @@ from sertk.core.arrays import Floats
 # Seven-bit weights cannot overflow on processors with no VNNI, so all give the same sums.
 LARGEST_WEIGHT, LARGEST_INPUT = 63, 127
 INPUT_ZERO = np.array(128, np.uint8)
+ROWS_IN_CACHE = 64
 ABSENT = ""  # an operator's optional input
 
 
@@ -59,6 +60,10 @@ class Graph:
 
 def _quantised(weight: Floats) -> tuple[np.ndarray, Floats, np.ndarray]:
     """From (outputs, inputs): the integers (inputs, outputs), and each output's scale and zero."""
-    scales = np.maximum(np.abs(weight).max(axis=1), 1e-30) / np.float32(LARGEST_WEIGHT)
-    rounded = np.rint(weight / scales[:, None]).astype(np.int8)
-    return rounded.T, scales, np.zeros(len(scales), np.int8)
+    peaks = np.maximum(weight.max(axis=1), -weight.min(axis=1))
+    scales = np.maximum(peaks, 1e-30) / np.float32(LARGEST_WEIGHT)
+    rounded = np.empty(weight.shape[::-1], np.int8)
+    for start in range(0, len(weight), ROWS_IN_CACHE):
+        rows = slice(start, start + ROWS_IN_CACHE)
+        rounded[:, rows] = np.rint(weight[rows] / scales[rows, None]).astype(np.int8).T
+    return rounded, scales, np.zeros(len(scales), np.int8)
