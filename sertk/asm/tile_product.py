@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -18,7 +18,8 @@ from sertk.core.arrays import Floats
 TILE = 64  # frames scored at a time
 ROWS, LANES = 6, 16
 # AVX-512 has registers for the sums of a whole tile, and other processors for a quarter of one.
-VECTORS = 4 if binding.get_host_cpu_features().get("avx512f") else 1
+# So has a target that NUMBA_CPU_NAME chooses, as for a cluster of mixed machines.
+VECTORS = 4 if binding.get_host_cpu_features().get("avx512f") and not config.CPU_NAME else 1
 CACHE_LINE = 64
 
 

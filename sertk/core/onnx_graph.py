@@ -3,7 +3,7 @@
 import numpy as np
 from onnx import numpy_helper, parser
 
-from sertk.core.arrays import Floats
+from sertk.core.arrays import Floats, Integers
 
 # Seven-bit weights cannot overflow on processors with no VNNI, so all give the same sums.
 LARGEST_WEIGHT, LARGEST_INPUT = 63, 127
@@ -40,10 +40,16 @@ class Graph:
         inputs = self.node("QuantizeLinear", self.node("Div", x, scale), one, INPUT_ZERO)
         rounded, scales, zeros = _quantised(weight)
         operands = inputs, rounded, one, scales, INPUT_ZERO, zeros
-        product = self.node(
-            "Mul", self.node("com.microsoft.MatMulIntegerToFloat", *operands), scale
-        )
+        sums = self.node("com.microsoft.MatMulIntegerToFloat", *operands)
+        product = self.node("Mul", sums, scale)
         return product if bias is None else self.node("Add", product, bias)
+
+    def mixed_linear(self, x: str, weight: Floats, bias: Floats | None, exact: Integers) -> str:
+        """Likewise, but the `exact` columns of `x` keep single precision (Dettmers et al. 2022)."""
+        mask = np.ones(weight.shape[1], np.float32)
+        mask[exact] = 0
+        rough = self.linear_by_row(self.node("Mul", x, mask), weight * mask, bias)
+        return self.node("Gemm", self.node("Gather<axis = 1>", x, exact), weight.T[exact], rough)
 
     def serialise(self, inputs: str, output: str, value: str) -> bytes:
         """`inputs` and `output` are in ONNX's own syntax, such as `float[rows, 80] x`."""

@@ -1,10 +1,12 @@
-"""Trained networks in 8 bits, in which a CPU multiplies at least twice as fast."""
+"""Trained networks in 8 bits, in which a CPU multiplies about twice as fast."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 import torch
 
+from sertk.core.arrays import Integers
 from sertk.core.onnx import open_session
 from sertk.core.onnx_graph import Graph
 from sertk.core.parallel import ordered_map
@@ -12,15 +14,20 @@ from sertk.nn.products import NARROWEST_GAIN
 
 T = TypeVar("T")
 R = TypeVar("R")
+OUTLIER_COLUMNS = 16
 
 
 class EightBitLinear(torch.nn.Module):
     """Runs on one thread. A row's result depends on no other row of its batch."""
 
-    def __init__(self, layer: torch.nn.Linear) -> None:
+    def __init__(self, layer: torch.nn.Linear, outliers: Integers | None = None) -> None:
         super().__init__()
-        graph, bias = Graph(), None if layer.bias is None else layer.bias.detach().numpy()
-        result = graph.linear_by_row("x", layer.weight.detach().numpy(), bias)
+        graph, weight = Graph(), layer.weight.detach().numpy()
+        bias = None if layer.bias is None else layer.bias.detach().numpy()
+        if outliers is None:
+            result = graph.linear_by_row("x", weight, bias)
+        else:
+            result = graph.mixed_linear("x", weight, bias, outliers)
         shapes = f"float[rows, {layer.in_features}] x", f"float[rows, {layer.out_features}] y"
         self._session = open_session(graph.serialise(*shapes, result), arena=False)
 
@@ -31,12 +38,40 @@ class EightBitLinear(torch.nn.Module):
 
 def quantise_linear_layers(network: torch.nn.Module) -> None:
     """For a network that will only predict. Narrow layers, and those on a GPU, stay as they are."""
-    for parent in list(network.modules()):
-        for name, child in parent.named_children():
-            if type(child) is not torch.nn.Linear or not child.weight.is_cpu:
-                continue
-            if min(child.weight.shape) >= NARROWEST_GAIN:
-                setattr(parent, name, EightBitLinear(child))
+    for name, layer in _wide_layers(network).items():
+        network.set_submodule(name, EightBitLinear(layer))
+
+
+def quantise_around_outliers(network: torch.nn.Module, probe: Callable[[], object]) -> None:
+    """For BERT and its kin, which hold a few channels far larger than the rest.
+
+    `probe` runs the network once, which shows those. A layer that it does not call stays.
+    """
+    peaks: dict[torch.nn.Module, torch.Tensor] = {}
+
+    def note(layer: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> None:
+        peaks[layer] = inputs[0].reshape(-1, inputs[0].shape[-1]).abs().amax(dim=0)
+
+    layers = _wide_layers(network)
+    with contextlib.ExitStack() as hooks, torch.inference_mode():
+        for layer in layers.values():
+            hooks.enter_context(layer.register_forward_pre_hook(note))
+        probe()
+    for name, layer in layers.items():
+        if layer in peaks:
+            quantised = EightBitLinear(layer, peaks[layer].topk(OUTLIER_COLUMNS).indices.numpy())
+            quantised.weight = layer.weight  # some architectures look at its type
+            network.set_submodule(name, quantised)
+
+
+def _wide_layers(network: torch.nn.Module) -> dict[str, torch.nn.Linear]:
+    return {
+        name: layer
+        for name, layer in network.named_modules()
+        if type(layer) is torch.nn.Linear
+        and layer.weight.is_cpu
+        and min(layer.weight.shape) >= NARROWEST_GAIN
+    }
 
 
 def infer_each(function: Callable[[T], R], items: Iterable[T], device: torch.device) -> Iterator[R]:

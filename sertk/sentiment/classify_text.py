@@ -19,6 +19,7 @@ BUILTIN = "builtin"
 BUILTIN_DIRECTORY = Path(__file__).parent.parent / "builtin_sentiment"
 LINES_AT_A_TIME = 1024
 DEFAULT_MAX_TOKENS = 512
+PROBE = "It is not what I had hoped for, but thanks, 20 times over! 这个不太好用，可是服务很好。"
 
 
 class Sentiment(msgspec.Struct):
@@ -31,18 +32,18 @@ class PretrainedClassifier:
     def __init__(self, name: str) -> None:
         from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-        from sertk.nn.eight_bits import quantise_linear_layers
+        from sertk.nn.eight_bits import quantise_around_outliers
         from sertk.nn.pretrained import from_pretrained, pretrained_network, usable_positions
         from sertk.nn.weights import choose_device
 
         network = pretrained_network(AutoModelForSequenceClassification, name)
         self._network, shape = network.to(choose_device()), network.config
-        quantise_linear_layers(network.base_model)
         if shape.num_labels < 2:
             raise UserError(f"{name}: gives a score, not probabilities of labels")
         self.labels = [shape.id2label[number].lower() for number in range(shape.num_labels)]
         limit = usable_positions(network, DEFAULT_MAX_TOKENS)
         self._tokeniser = PretrainedTokeniser(from_pretrained(AutoTokenizer, name), limit)
+        quantise_around_outliers(network.base_model, lambda: self.probabilities([PROBE]))
 
     def probabilities(self, texts: Sequence[str]) -> Doubles:
         import torch
@@ -56,7 +57,9 @@ class PretrainedClassifier:
 
         with torch.inference_mode():
             documents = as_tensors(self._tokeniser(texts))
-            scores = document_logits(logits, documents, self._network.device, "batches", True)
+            scores = document_logits(
+                logits, documents, self._network.device, "batches", in_eight_bits=True
+            )
         return scores.double().softmax(dim=1).cpu().numpy()
 
 

@@ -1,10 +1,12 @@
 """Runs a network on documents, each of which is one or more windows."""
 
+import itertools
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import torch
 
-from sertk.core.parallel import progress
+from sertk.core.parallel import batched, progress
 from sertk.nn.batching import pad, sorted_batches
 from sertk.nn.eight_bits import infer_each
 
@@ -27,16 +29,28 @@ def document_logits(
 ) -> torch.Tensor:
     """The mean of each document's windows' logits. `show` names the work, to show its progress."""
     windows = [window for document in documents for window in document]
-    in_eight_bits &= device.type == "cpu"
-    most = TOKENS_IN_EIGHT_BITS if in_eight_bits else TOKENS_PER_BATCH[device.type]
-    batches = sorted_batches([len(window) for window in windows], most)
+    lengths = [len(window) for window in windows]
+    if in_eight_bits and device.type == "cpu":
+        batches = _unpadded_batches(lengths)
+    else:
+        batches = sorted_batches(lengths, TOKENS_PER_BATCH[device.type])
 
     def run(batch: list[int]) -> torch.Tensor:
-        inputs, lengths = pad([windows[index] for index in batch])
-        return network(inputs.to(device), lengths.to(device)).float()
+        inputs, sizes = pad([windows[index] for index in batch])
+        return network(inputs.to(device), sizes.to(device)).float()
 
     results = infer_each(run, batches, device) if in_eight_bits else map(run, batches)
     logits = list(progress(results, show, len(batches)) if show else results)
     order = torch.tensor([index for batch in batches for index in batch]).argsort()
     by_document = torch.split(torch.cat(logits)[order], [len(document) for document in documents])
     return torch.stack([rows.mean(dim=0) for rows in by_document])
+
+
+def _unpadded_batches(lengths: Sequence[int]) -> list[list[int]]:
+    """Padding would move the last bits, and 8 bits would enlarge that to the second decimal."""
+    by_length = itertools.groupby(np.argsort(lengths).tolist(), lengths.__getitem__)
+    return [
+        batch
+        for length, indices in by_length
+        for batch in batched(indices, max(1, TOKENS_IN_EIGHT_BITS // length))
+    ]

@@ -15,6 +15,7 @@ from sertk.asr.whisper_decoder import DecoderBatch
 from sertk.asr.whisper_encoder import PADDING_STATES
 from sertk.asr.whisper_transcriber import WhisperTranscriber
 from sertk.core.errors import UserError
+from sertk.nn.eight_bits import EightBitLinear
 
 RATE = 16000
 LANGUAGES = "en", "zh", "de", "ja"
@@ -29,7 +30,7 @@ NUMBERS = {token: 256 + number for number, token in enumerate(SPECIAL)}
 END, START = NUMBERS["<|endoftext|>"], NUMBERS["<|startoftranscript|>"]
 
 
-def save_whisper(folder, bands=80, english_only=False):
+def save_whisper(folder, bands=80, english_only=False, width=16):
     """Returns the network, whose generation config is complete."""
     letters = {letter: number for number, letter in enumerate(sorted(ByteLevel.alphabet()))}
     tokenizer = transformers.WhisperTokenizer(vocab=letters, merges=[])
@@ -38,16 +39,16 @@ def save_whisper(folder, bands=80, english_only=False):
     extractor = transformers.WhisperFeatureExtractor(feature_size=bands)
     transformers.WhisperProcessor(extractor, tokenizer).save_pretrained(folder)
     vocabulary = 51_864 if english_only else len(tokenizer) + 1501
-    sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 16}
+    sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": width}
     shape = transformers.WhisperConfig(
         **{f"{half}_{key}": size for half in ("encoder", "decoder") for key, size in sizes.items()},
         **dict.fromkeys(["bos_token_id", "eos_token_id", "pad_token_id"], END),
         decoder_start_token_id=START,
         vocab_size=vocabulary,
         num_mel_bins=bands,
-        d_model=16,
+        d_model=width,
         max_target_positions=16,
-        init_std=0.3,
+        init_std=1.2 / width**0.5,
         tie_word_embeddings=False,
     )
     torch.manual_seed(0)
@@ -180,6 +181,17 @@ def test_word_times_change_no_word_of_a_short_or_a_long_segment(tmp_path):
     found = transcriber.transcribe_with_times(segments)
     assert [text for text, _ in found] == transcriber.transcribe(segments)
     assert all(text and [word.text for word in words] == text.split() for text, words in found)
+
+
+def test_in_eight_bits_neither_its_batch_nor_the_cores_change_a_segment(tmp_path, monkeypatch):
+    save_whisper(tmp_path, width=256)
+    transcriber = WhisperTranscriber(str(tmp_path), "en")
+    assert isinstance(transcriber._network.proj_out, EightBitLinear)
+    segments = [noise(seconds) for seconds in (0.5, 3, 1, 31)]
+    alone = [transcriber.transcribe_with_times([samples])[0] for samples in segments]
+    assert all(text for text, _ in alone)
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    assert transcriber.transcribe_with_times(segments) == alone
 
 
 def test_a_model_that_lists_no_heads_of_its_own_is_aligned_by_its_upper_half(tmp_path):

@@ -1,10 +1,12 @@
 import io
 import struct
+from unittest import mock
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.io import wavfile
 from scipy.signal import correlate
 
 from sertk.audio import decode
@@ -98,6 +100,22 @@ def test_amr_keeps_its_pauses(tmp_path):
     (tmp_path / "a.amr").write_bytes(b"#!AMR\n" + frames)
     samples = read_audio(tmp_path / "a.amr").clip().reshape(50, 160)
     assert samples.any(axis=1).tolist() == 10 * [True] + 30 * [False] + 10 * [True]
+
+
+@given(st.integers(1, 70_000), st.integers(1, 2), st.sampled_from([8000, 44_100]))
+def test_plain_wav_is_read_as_ffmpeg_reads_it(length, channels, rate):
+    file = io.BytesIO()
+    wavfile.write(
+        file, rate, np.random.default_rng(0).integers(-(2**15), 2**15, (length, channels), "i2")
+    )
+    assert decode.open_plain_wav(file, None)
+    file.seek(0)
+    ours = decode_audio(file, "plain")
+    file.seek(0)
+    with mock.patch.object(decode, "open_plain_wav", return_value=None):
+        theirs = decode_audio(file, "FFmpeg")
+    assert ours.rate == theirs.rate
+    assert np.array_equal(ours.samples, theirs.samples)
 
 
 def test_a_clip_is_of_one_channel_and_never_a_mix(tmp_path, wav, speech):

@@ -33,11 +33,18 @@ def kaldi_native(samples, settings):
         {"frame_length_ms": 25, "frame_shift_ms": 10, "cepstra": 13, "window": "povey"},
         {"sample_rate": 8000, "mel_bins": 23},
         {"sample_rate": 22050},
+        {"frame_length_ms": 32, "frame_shift_ms": 50},  # it fills the FFT, and skips samples
+        {"frame_length_ms": 2, "mel_bins": 3, "cepstra": 3},
     ],
 )
 def test_cepstra_equal_kaldi_native_fbanks_own(changes):
     settings, samples = MfccSettings(deltas=0, **changes), utter(syllables=15) + 0.01
     np.testing.assert_allclose(Mfcc(settings)(samples), kaldi_native(samples, settings), atol=0.01)
+
+
+def test_a_frame_has_the_same_bits_wherever_it_falls_in_a_tile(speech):
+    mfcc, samples = Mfcc(MfccSettings(deltas=0)), np.tile(speech, 5)
+    assert np.array_equal(mfcc(samples)[37:], mfcc(samples[37 * 320 :]))
 
 
 def test_the_default_is_the_papers_sixty_dimensions(speech):
