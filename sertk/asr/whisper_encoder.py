@@ -4,6 +4,7 @@ Unlike the stored keys of `Whisper`, this padding attends to the speech, which m
 """
 
 import math
+import re
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -14,10 +15,10 @@ from sertk.core.arrays import Floats
 from sertk.encoders.log_mel import plain_log_mel
 from sertk.encoders.whisper import SAMPLES_PER_STATE, Whisper
 
-# With this much padding, thinning it moves the tokens' probabilities less than 8 bits do.
-PADDING_STATES = 112
+PADDING_STATES = 112  # more would change a few doubtful words, and take longer
 # The padding just after the speech, and at the window's end, is unlike the rest and is kept whole.
 SILENT_STATES, FINAL_STATES = 40, 8
+LINEAR_LAYER = re.compile(r"_proj\.|\.fc")
 
 
 class PaddedStates(NamedTuple):
@@ -28,9 +29,10 @@ class PaddedStates(NamedTuple):
 class PaddedWhisper(Whisper):
     def __init__(self, encoder: Any, mel_filters: torch.Tensor) -> None:
         """Runs the linear layers of transformers' `encoder`, which may be in 8 bits."""
-        weights, shape = encoder.state_dict() | {"mel_filters": mel_filters}, encoder.config
-        super().__init__(weights, shape.encoder_layers, shape.encoder_attention_heads, single=True)
-        self._modules = dict(encoder.named_modules())
+        weights = {k: v for k, v in encoder.state_dict().items() if not LINEAR_LAYER.search(k)}
+        layers, heads = encoder.config.encoder_layers, encoder.config.encoder_attention_heads
+        super().__init__(weights | {"mel_filters": mel_filters}, layers, heads)
+        self._encoder = encoder
 
     def encode_with_padding(self, samples: Floats, padding: int = PADDING_STATES) -> PaddedStates:
         """With `padding` states at most. If the window has room for no more, none is left out.
@@ -61,4 +63,4 @@ class PaddedWhisper(Whisper):
         return PaddedStates(states, log_counts)
 
     def _linear(self, name: str, states: torch.Tensor) -> torch.Tensor:
-        return cast(torch.Tensor, self._modules[name](states))
+        return cast(torch.Tensor, self._encoder.get_submodule(name)(states))

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
+import numpy as np
 import torch
 from transformers import AutoConfig, WhisperForConditionalGeneration, WhisperProcessor
 
@@ -29,6 +30,7 @@ STATES_AT_A_TIME, FEWEST_BATCH_STATES = 12_000, 2000  # in the decoder: on all c
 TOKENS_PER_SECOND, SPARE_TOKENS, LOOP_REPEATS = 14, 12, 4
 CHINESE = "zh", "yue"
 TIMESTAMP_ERROR = 0.2  # seconds
+PROBE = [13, 40, 50]  # any tokens of text
 R = TypeVar("R")
 
 
@@ -64,9 +66,13 @@ class WhisperTranscriber:
         self.sample_rate: int = extractor.sampling_rate
         self._window: int = shape.max_source_positions * SAMPLES_PER_STATE
         self._aligner = Aligner(network, self._processor.tokenizer)
-        quantise_linear_layers(network)
         filters = torch.from_numpy(extractor.mel_filters.T).float()
         self._encoder = PaddedWhisper(network.model.encoder, filters)
+        noise = np.random.default_rng(0).normal(0, 0.1, self.sample_rate).astype(np.float32)
+        prompt = self._prompt(self._languages[0])
+        quantise_linear_layers(
+            network, lambda: DecoderBatch(network, [self._encode(noise)]).step([prompt + PROBE])
+        )
 
     def transcribe(
         self, segments: Sequence[Floats], channels: Sequence[Channel] | None = None

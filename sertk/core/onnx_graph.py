@@ -31,8 +31,19 @@ class Graph:
         """In 8 bits, with one scale for all of `x`."""
         return self.node("com.microsoft.DynamicQuantizeMatMul", x, *_quantised(weight), bias)
 
-    def linear_by_row(self, x: str, weight: Floats, bias: Floats | None) -> str:
-        """In 8 bits, with a scale for each row of the matrix `x`, so that none affects another."""
+    def mixed_linear(self, x: str, weight: Floats, bias: Floats | None, exact: Integers) -> str:
+        """In 8 bits, but for the `exact` columns of the matrix `x` (Dettmers et al. 2022).
+
+        Each row has its own scale, so that none affects another.
+        """
+        mask = np.ones(weight.shape[1], np.float32)
+        mask[exact] = 0
+        rough = self._product_by_row(self.node("Mul", x, mask), weight * mask)
+        offsets = () if bias is None else (bias,)
+        fine = self.node("Gemm", self.node("Gather<axis = 1>", x, exact), weight.T[exact], *offsets)
+        return self.node("Add", rough, fine)
+
+    def _product_by_row(self, x: str, weight: Floats) -> str:
         columns, one = np.array([1]), np.array(1, np.float32)
         highest, lowest = (self.node(f"Reduce{end}", x, columns) for end in ("Max", "Min"))
         peak = self.node("Max", highest, self.node("Neg", lowest), np.array(1e-30, np.float32))
@@ -41,15 +52,7 @@ class Graph:
         rounded, scales, zeros = _quantised(weight)
         operands = inputs, rounded, one, scales, INPUT_ZERO, zeros
         sums = self.node("com.microsoft.MatMulIntegerToFloat", *operands)
-        product = self.node("Mul", sums, scale)
-        return product if bias is None else self.node("Add", product, bias)
-
-    def mixed_linear(self, x: str, weight: Floats, bias: Floats | None, exact: Integers) -> str:
-        """Likewise, but the `exact` columns of `x` keep single precision (Dettmers et al. 2022)."""
-        mask = np.ones(weight.shape[1], np.float32)
-        mask[exact] = 0
-        rough = self.linear_by_row(self.node("Mul", x, mask), weight * mask, bias)
-        return self.node("Gemm", self.node("Gather<axis = 1>", x, exact), weight.T[exact], rough)
+        return self.node("Mul", sums, scale)
 
     def serialise(self, inputs: str, output: str, value: str) -> bytes:
         """`inputs` and `output` are in ONNX's own syntax, such as `float[rows, 80] x`."""

@@ -1,8 +1,9 @@
 """Trained networks in 8 bits, in which a CPU multiplies about twice as fast."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import torch
 
@@ -20,14 +21,11 @@ OUTLIER_COLUMNS = 16
 class EightBitLinear(torch.nn.Module):
     """Runs on one thread. A row's result depends on no other row of its batch."""
 
-    def __init__(self, layer: torch.nn.Linear, outliers: Integers | None = None) -> None:
+    def __init__(self, layer: torch.nn.Linear, outliers: Integers) -> None:
         super().__init__()
-        graph, weight = Graph(), layer.weight.detach().numpy()
-        bias = None if layer.bias is None else layer.bias.detach().numpy()
-        if outliers is None:
-            result = graph.linear_by_row("x", weight, bias)
-        else:
-            result = graph.mixed_linear("x", weight, bias, outliers)
+        self.weight = layer.weight.new_empty(0)  # some architectures look at its type
+        graph, bias = Graph(), None if layer.bias is None else layer.bias.detach().numpy()
+        result = graph.mixed_linear("x", layer.weight.detach().numpy(), bias, outliers)
         shapes = f"float[rows, {layer.in_features}] x", f"float[rows, {layer.out_features}] y"
         self._session = open_session(graph.serialise(*shapes, result), arena=False)
 
@@ -36,42 +34,34 @@ class EightBitLinear(torch.nn.Module):
         return torch.from_numpy(rows).view(*inputs.shape[:-1], -1)
 
 
-def quantise_linear_layers(network: torch.nn.Module) -> None:
-    """For a network that will only predict. Narrow layers, and those on a GPU, stay as they are."""
-    for name, layer in _wide_layers(network).items():
-        network.set_submodule(name, EightBitLinear(layer))
+def quantise_linear_layers(network: torch.nn.Module, probe: Callable[[], object]) -> None:
+    """For a network that will only predict. Narrow layers, and those on a GPU, stay as they are.
 
-
-def quantise_around_outliers(network: torch.nn.Module, probe: Callable[[], object]) -> None:
-    """For BERT and its kin, which hold a few channels far larger than the rest.
-
-    `probe` runs the network once, which shows those. A layer that it does not call stays.
+    A transformer holds a few channels far larger than the rest, which `probe` shows by running it.
     """
-    peaks: dict[torch.nn.Module, torch.Tensor] = {}
+    outliers: dict[str, Integers] = {}
 
-    def note(layer: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> None:
-        peaks[layer] = inputs[0].reshape(-1, inputs[0].shape[-1]).abs().amax(dim=0)
+    def note(name: str, _layer: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> None:
+        peaks = inputs[0].reshape(-1, inputs[0].shape[-1]).abs().amax(dim=0)
+        outliers[name] = peaks.topk(OUTLIER_COLUMNS).indices.numpy()
 
-    layers = _wide_layers(network)
+    names = [name for name, layer in network.named_modules() if _gains(layer)]
+    if not names:
+        return
     with contextlib.ExitStack() as hooks, torch.inference_mode():
-        for layer in layers.values():
-            hooks.enter_context(layer.register_forward_pre_hook(note))
+        for name in names:
+            hook = functools.partial(note, name)
+            hooks.enter_context(network.get_submodule(name).register_forward_pre_hook(hook))
         probe()
-    for name, layer in layers.items():
-        if layer in peaks:
-            quantised = EightBitLinear(layer, peaks[layer].topk(OUTLIER_COLUMNS).indices.numpy())
-            quantised.weight = layer.weight  # some architectures look at its type
-            network.set_submodule(name, quantised)
+    for name, columns in outliers.items():
+        layer = cast(torch.nn.Linear, network.get_submodule(name))
+        network.set_submodule(name, EightBitLinear(layer, columns))
 
 
-def _wide_layers(network: torch.nn.Module) -> dict[str, torch.nn.Linear]:
-    return {
-        name: layer
-        for name, layer in network.named_modules()
-        if type(layer) is torch.nn.Linear
-        and layer.weight.is_cpu
-        and min(layer.weight.shape) >= NARROWEST_GAIN
-    }
+def _gains(layer: torch.nn.Module) -> bool:
+    if type(layer) is not torch.nn.Linear:
+        return False
+    return layer.weight.is_cpu and min(layer.weight.shape) >= NARROWEST_GAIN
 
 
 def infer_each(function: Callable[[T], R], items: Iterable[T], device: torch.device) -> Iterator[R]:

@@ -32,7 +32,7 @@ class PretrainedClassifier:
     def __init__(self, name: str) -> None:
         from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-        from sertk.nn.eight_bits import quantise_around_outliers
+        from sertk.nn.eight_bits import quantise_linear_layers
         from sertk.nn.pretrained import from_pretrained, pretrained_network, usable_positions
         from sertk.nn.weights import choose_device
 
@@ -43,7 +43,7 @@ class PretrainedClassifier:
         self.labels = [shape.id2label[number].lower() for number in range(shape.num_labels)]
         limit = usable_positions(network, DEFAULT_MAX_TOKENS)
         self._tokeniser = PretrainedTokeniser(from_pretrained(AutoTokenizer, name), limit)
-        quantise_around_outliers(network.base_model, lambda: self.probabilities([PROBE]))
+        quantise_linear_layers(network.base_model, lambda: self.probabilities([PROBE]))
 
     def probabilities(self, texts: Sequence[str]) -> Doubles:
         import torch

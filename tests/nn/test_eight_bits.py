@@ -1,5 +1,6 @@
 import threading
 
+import numpy as np
 import pytest
 import torch
 import transformers
@@ -8,7 +9,6 @@ from tokenizers.pre_tokenizers import ByteLevel
 from sertk.nn.eight_bits import (
     EightBitLinear,
     infer_each,
-    quantise_around_outliers,
     quantise_linear_layers,
 )
 from sertk.sentiment.classify_text import load_sentiment_model
@@ -22,7 +22,7 @@ def test_rows_of_any_size_keep_their_precision_and_ignore_their_batch(has_bias):
     layer.weight[0] = 0
     rows = torch.randn(5, 256) * torch.tensor([0, 1e-3, 1, 1, 1e4])[:, None]
     rows[3] = -rows[3].abs()
-    quantised = EightBitLinear(layer)
+    quantised = EightBitLinear(layer, np.array([7, 3]))
     expected, found = layer(rows), quantised(rows)
     assert ((found - expected).norm(dim=1) <= 0.02 * expected.norm(dim=1)).all()
     assert torch.equal(torch.cat([quantised(row[None, None])[0] for row in rows]), found)
@@ -30,7 +30,7 @@ def test_rows_of_any_size_keep_their_precision_and_ignore_their_batch(has_bias):
 
 def test_only_wide_layers_are_quantised():
     network = torch.nn.Sequential(torch.nn.Linear(256, 256), torch.nn.Linear(256, 2))
-    quantise_linear_layers(network)
+    quantise_linear_layers(network, lambda: network(torch.ones(256)))
     assert list(map(type, network)) == [EightBitLinear, torch.nn.Linear]
 
 
@@ -39,9 +39,8 @@ def test_a_few_large_channels_do_not_drown_the_rest():
     torch.manual_seed(0)
     rows = torch.randn(20, 256) + 300 * (torch.arange(256) % 100 == 0)
     layer = torch.nn.Linear(256, 256)
-    plain, mixed = torch.nn.Sequential(layer), torch.nn.Sequential(layer)
-    quantise_linear_layers(plain)
-    quantise_around_outliers(mixed, lambda: mixed(rows[:2]))
+    plain, mixed = EightBitLinear(layer, np.array([1])), torch.nn.Sequential(layer)
+    quantise_linear_layers(mixed, lambda: mixed(rows[:2]))
     errors = [
         (net(rows) - layer(rows)).std() / layer(rows).std(dim=0).mean() for net in (plain, mixed)
     ]
