@@ -23,10 +23,6 @@ class DecoderBatch:
         self._network, self._layers = network, network.model.decoder.layers
         self._encoded, self._heads = encoded, heads
         self._segments = list(range(len(encoded)))  # those still in the batch
-        self._memory = [
-            [self._keys_values(layer.encoder_attn, item.states[None]) for layer in self._layers]
-            for item in encoded
-        ]
         self._past: dict[int, torch.Tensor] = {}  # each layer's keys and values of the tokens
         self._queries: list[list[torch.Tensor]] = [[] for _ in encoded]
 
@@ -61,7 +57,8 @@ class DecoderBatch:
 
     def _attend_to_tokens(self, number: int, states: torch.Tensor) -> Any:
         attention, is_first = self._layers[number].self_attn, number not in self._past
-        new = self._keys_values(attention, states)
+        projected = attention.k_proj(states), attention.v_proj(states)
+        new = torch.stack([self._by_head(part) for part in projected])
         self._past[number] = new if is_first else torch.cat([self._past[number], new], dim=3)
         queries, (keys, values) = self._by_head(attention.q_proj(states)), self._past[number]
         attended = functional.scaled_dot_product_attention(
@@ -70,20 +67,21 @@ class DecoderBatch:
         return attention.out_proj(attended.transpose(1, 2).flatten(2))
 
     def _attend_to_speech(self, number: int, queries: torch.Tensor) -> Any:
-        """The padding must count in full, or the decoder repeats short segments."""
-        attended = []
-        for query, segment in zip(queries.split(1), self._segments):
-            (keys, values), bias = self._memory[segment][number], self._encoded[segment].log_counts
-            attended.append(
-                functional.scaled_dot_product_attention(query, keys, values, bias[None])
-            )
-        joined = torch.cat(attended).transpose(1, 2).flatten(2)
-        return self._layers[number].encoder_attn.out_proj(joined)
+        """A segment has far fewer tokens than states, so the projections go to the queries' side.
 
-    def _keys_values(self, attention: Any, states: torch.Tensor) -> torch.Tensor:
-        """(2, segment, head, position, channel)"""
-        parts = attention.k_proj(states), attention.v_proj(states)
-        return torch.stack([self._by_head(part) for part in parts])
+        That is (q K) x for q (K x), and V (p x) for p (V x); no keys or values are stored.
+        """
+        attention, (_, heads, count, channels) = self._layers[number].encoder_attn, queries.shape
+        to_keys = attention.k_proj.weight.view(heads, channels, -1)
+        to_values = attention.v_proj.weight.view(heads, channels, -1).transpose(1, 2)
+        attended = []
+        for query, segment in zip(queries * channels**-0.5, self._segments):
+            states, log_counts = self._encoded[segment]
+            # The padding must count in full, or the decoder repeats short segments.
+            scores = torch.addmm(log_counts, (query @ to_keys).flatten(0, 1), states.T)
+            attended.append((scores.softmax(dim=1) @ states).view(heads, count, -1) @ to_values)
+        joined = torch.stack(attended).transpose(1, 2).flatten(2)
+        return attention.out_proj(joined + attention.v_proj.bias)
 
     def _by_head(self, states: torch.Tensor) -> torch.Tensor:
         heads = self._network.config.decoder_attention_heads
