@@ -21,6 +21,7 @@ from sertk.core.settings import AsrTrainingSettings
 from sertk.features.feature_directory import speed_key
 from sertk.features.feature_reader import ScpEntry, read_index
 from sertk.nn.batching import sorted_batches, training_batches
+from sertk.nn.products import fast_products
 from sertk.nn.spec_augment import spec_augment
 from sertk.nn.training_loop import Schedule, Task, Validation, adamw, train
 from sertk.scoring.error_rates import count_errors
@@ -102,7 +103,9 @@ def training_task(
     def loss(batch: Batch) -> torch.Tensor:
         """Masks are drawn here, not in `load`, from the generator that a checkpoint keeps."""
         matrices, targets = batch
-        log_probs, lengths = run_network(network, [augment(matrix) for matrix in matrices])
+        masked = [augment(matrix) for matrix in matrices]
+        with fast_products(network.mean.device, network.output.in_features):
+            log_probs, lengths = run_network(network, masked)
         return ctc_loss(log_probs, lengths, targets) / sum(map(len, targets))
 
     def divide(plan: Plan, items: slice) -> tuple[Plan, float]:

@@ -9,6 +9,7 @@ from torch.nn import functional
 FEWEST_ROWS = 4  # fewer are bound by memory in either library
 NARROWEST_GAIN = 256  # in a narrower model, converting costs more than it saves
 HAS_ONEDNN = torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+IS_RECENT = torch.__version__ >= "2.4"  # k2 may need an older one, which lacks these operations
 
 
 def linear(
@@ -16,7 +17,7 @@ def linear(
 ) -> torch.Tensor:
     """Through oneDNN, as torch's default, MKL, runs at half its speed on AMD."""
     rows = inputs.reshape(-1, inputs.shape[-1])
-    is_single = weight.dtype == inputs.dtype == torch.float32
+    is_single = weight.dtype == inputs.dtype == torch.float32 and not in_bfloat16()
     if not (HAS_ONEDNN and inputs.device.type == "cpu" and is_single and len(rows) >= FEWEST_ROWS):
         return functional.linear(inputs, weight, bias)
     outputs = functional.linear(rows.contiguous().to_mkldnn(), weight.contiguous(), bias)
@@ -27,17 +28,21 @@ def repeated_linear(
     weight: torch.Tensor, bias: torch.Tensor | None, rows: int
 ) -> Callable[[torch.Tensor], torch.Tensor]:
     """For a recurrence on a CPU, with no gradient. oneDNN then packs the weight only once."""
-    # The older torch that k2 may need has no such operation.
-    if not (HAS_ONEDNN and torch.__version__ >= "2.0" and weight.dtype == torch.float32):
+    kind = weight.dtype
+    if not (HAS_ONEDNN and IS_RECENT and kind in (torch.float32, torch.bfloat16)):
         return lambda inputs: linear(inputs, weight, bias)
     packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), rows)
-    return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs, packed, bias, "none", [], "")
+    return lambda x: torch.ops.mkldnn._linear_pointwise(x.to(kind), packed, bias, "none", [], "")
+
+
+def in_bfloat16() -> bool:
+    """Whether `fast_products` is in force."""
+    return IS_RECENT and torch.is_autocast_enabled("cpu")
 
 
 class _OneDnnLinear(torch.nn.Linear):
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        product = functional.linear if torch.is_autocast_enabled("cpu") else linear
-        return product(inputs, self.weight, self.bias)
+        return linear(inputs, self.weight, self.bias)
 
 
 def speed_up_linear_layers(network: torch.nn.Module) -> None:
@@ -49,8 +54,11 @@ def speed_up_linear_layers(network: torch.nn.Module) -> None:
 
 def product_type(device: torch.device, width: int) -> torch.dtype:
     """bfloat16 where the CPU multiplies it natively, about three times as fast as float32."""
-    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if native and width >= NARROWEST_GAIN else torch.float32
+    if device.type != "cpu" or not IS_RECENT or width < NARROWEST_GAIN:
+        return torch.float32
+    is_native = torch.cpu._is_avx512_bf16_supported()
+    is_allowed = torch.backends.cpu.get_cpu_capability() == "AVX512"  # by ATEN_CPU_CAPABILITY
+    return torch.bfloat16 if is_native and is_allowed else torch.float32
 
 
 def fast_products(device: torch.device, width: int) -> AbstractContextManager[object]:

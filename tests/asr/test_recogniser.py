@@ -15,6 +15,7 @@ from sertk.asr.tokens import BLANK, Tokens
 from sertk.asr.train_tokens import learn_tokens
 from sertk.core.errors import UserError
 from sertk.core.settings import AsrSettings, DecodingSettings, TokenSettings
+from sertk.nn.products import fast_products
 from sertk.nn.spec_augment import spec_augment
 from tests.support import word_log10
 
@@ -50,6 +51,21 @@ def test_padding_changes_nothing(blocks, gru_layers):
     for row, length in enumerate(lengths):
         single, _ = network(batch[row, None, :length], length[None])
         torch.testing.assert_close(together[row, : sizes[row]], single[0])
+
+
+def test_a_cpus_fast_products_give_nearly_the_same_gradients():
+    torch.manual_seed(0)
+    network = CnnBiGru(AsrSettings(2, 4, 1, 128, dropout=0), 39, 6)
+    batch, lengths = torch.randn(4, 40, 39), torch.tensor([23, 40, 16, 21])
+
+    def gradients(width):
+        with fast_products(torch.device("cpu"), width):
+            log_probs, sizes = network(batch, lengths)
+        loss = ctc.torch_loss(log_probs, sizes, [[1, 2]] * 4)
+        return torch.autograd.grad(loss, list(network.parameters()))
+
+    for single, fast in zip(gradients(1), gradients(256)):
+        assert torch.cosine_similarity(single.flatten(), fast.flatten(), dim=0) > 0.98
 
 
 @given(st.lists(st.integers(1, 3), min_size=2, max_size=8))
