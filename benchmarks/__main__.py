@@ -93,7 +93,7 @@ def main(
     if avx2:
         os.environ.update(AVX2_SWITCHES)
     trial = Trial(audio, corpus, texts, scale)
-    context = {"input": str(audio or "generated"), "machine": _processor(), "threads": 1}
+    context = {"input": str(audio or texts or "generated"), "machine": _processor(), "threads": 1}
     context["held to AVX2"] = avx2
     table: list[list[str]] = [HEADER if growth else HEADER[:-1]]
     for chosen in MODULES if name == "all" else [name]:

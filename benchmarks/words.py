@@ -20,10 +20,11 @@ Peer = Callable[[Floats], str]
 
 
 def transcribe_vs_transformers(trial: Trial) -> Iterator[Case]:
+    """Window by window. The pipeline's batched chunks overlap, and lose words at their seams."""
     from transformers import pipeline
 
-    stock = pipeline("automatic-speech-recognition", WHISPER, batch_size=PEER_BATCH)
-    options = {"chunk_length_s": 30, "ignore_warning": True, "generate_kwargs": {"num_beams": 1}}
+    stock = pipeline("automatic-speech-recognition", WHISPER)
+    options = {"return_timestamps": True, "generate_kwargs": {"num_beams": 1}}
     yield _race(trial, lambda samples: stock(samples, **options)["text"], Transcriber(WHISPER))
 
 

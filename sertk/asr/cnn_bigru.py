@@ -11,7 +11,6 @@ from torch import nn
 from sertk.asr.tokens import BLANK
 from sertk.core.settings import AsrSettings
 from sertk.nn.batching import length_mask
-from sertk.nn.products import linear
 from sertk.nn.recurrent import Bidirectional
 
 BLOCKS_THAT_POOL_TIME = 2
@@ -90,5 +89,5 @@ class CnnBiGru(nn.Module):
         states = states.flatten(2)
         for gru in self.grus:
             states = gru(self.dropout(states), lengths)
-        scores = linear(self.dropout(states), self.output.weight, self.output.bias)
+        scores: torch.Tensor = self.output(self.dropout(states))
         return scores.float().log_softmax(dim=2), lengths

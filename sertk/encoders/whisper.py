@@ -13,7 +13,6 @@ from torch.nn import functional
 from sertk.core.tensors import StoredTensors
 from sertk.encoders.log_mel import plain_log_mel
 from sertk.encoders.pooling import Layers
-from sertk.nn import products
 from sertk.nn.products import product_type
 from sertk.nn.weights import Weights, choose_device
 
@@ -33,7 +32,6 @@ class Whisper:
         self.device, self._layers = torch.device("cpu") if plain else choose_device(), layers
         self._weights, self.mel_filters = weights, weights["mel_filters"].numpy()
         self._heads = heads
-        self._product = functional.linear if plain else products.linear
         weights.update({name: weight.to(self.device) for name, weight in weights.items()})
         width = len(self._weights["conv1.bias"])
         self._product_type = torch.float32 if plain or single else product_type(self.device, width)
@@ -92,7 +90,7 @@ class Whisper:
         for name, stride in ("conv1", 1), ("conv2", 2):
             padded = functional.pad(frames, (0, 0, 1, 1))
             taps = torch.cat([padded[:-2:stride], padded[1:-1:stride], padded[2::stride]], dim=1)
-            frames = functional.gelu(self._product(taps, *self._pair(name)))
+            frames = functional.gelu(functional.linear(taps, *self._pair(name)))
         return frames
 
     def _attend(
@@ -116,7 +114,7 @@ class Whisper:
         return functional.layer_norm(states, states.shape[1:], *self._pair(f"{name}_layer_norm"))
 
     def _linear(self, name: str, states: torch.Tensor) -> torch.Tensor:
-        return self._product(states.to(self._product_type), *self._pair(name)).float()
+        return functional.linear(states.to(self._product_type), *self._pair(name)).float()
 
     def _pair(self, name: str) -> tuple[torch.Tensor, torch.Tensor | None]:
         bias = None if name.endswith("k_proj") else self._weights[f"{name}.bias"]

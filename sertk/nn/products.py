@@ -1,4 +1,4 @@
-"""Large single-precision matrix products that are fast on any maker's CPU."""
+"""Faster matrix products on a CPU: packed weights for a recurrence, and bfloat16."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -6,22 +6,9 @@ from contextlib import AbstractContextManager
 import torch
 from torch.nn import functional
 
-FEWEST_ROWS = 4  # fewer are bound by memory in either library
 NARROWEST_GAIN = 256  # in a narrower model, converting costs more than it saves
 HAS_ONEDNN = torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
 IS_RECENT = torch.__version__ >= "2.4"  # k2 may need an older one, which lacks these operations
-
-
-def linear(
-    inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None
-) -> torch.Tensor:
-    """Through oneDNN, as torch's default, MKL, runs at half its speed on AMD."""
-    rows = inputs.reshape(-1, inputs.shape[-1])
-    is_single = weight.dtype == inputs.dtype == torch.float32 and not in_bfloat16()
-    if not (HAS_ONEDNN and inputs.device.type == "cpu" and is_single and len(rows) >= FEWEST_ROWS):
-        return functional.linear(inputs, weight, bias)
-    outputs = functional.linear(rows.contiguous().to_mkldnn(), weight.contiguous(), bias)
-    return outputs.to_dense().reshape(*inputs.shape[:-1], -1)
 
 
 def repeated_linear(
@@ -30,7 +17,7 @@ def repeated_linear(
     """For a recurrence on a CPU, with no gradient. oneDNN then packs the weight only once."""
     kind = weight.dtype
     if not (HAS_ONEDNN and IS_RECENT and kind in (torch.float32, torch.bfloat16)):
-        return lambda inputs: linear(inputs, weight, bias)
+        return lambda inputs: functional.linear(inputs, weight, bias)
     packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), rows)
     return lambda x: torch.ops.mkldnn._linear_pointwise(x.to(kind), packed, bias, "none", [], "")
 
@@ -38,18 +25,6 @@ def repeated_linear(
 def in_bfloat16() -> bool:
     """Whether `fast_products` is in force."""
     return IS_RECENT and torch.is_autocast_enabled("cpu")
-
-
-class _OneDnnLinear(torch.nn.Linear):
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return linear(inputs, self.weight, self.bias)
-
-
-def speed_up_linear_layers(network: torch.nn.Module) -> None:
-    """For a network that may still train. Its weights and their names stay."""
-    for layer in network.modules():
-        if type(layer) is torch.nn.Linear:
-            layer.__class__ = _OneDnnLinear
 
 
 def product_type(device: torch.device, width: int) -> torch.dtype:

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from sertk.nn.batching import length_mask
-from sertk.nn.products import in_bfloat16, linear, repeated_linear
+from sertk.nn.products import in_bfloat16, repeated_linear
 
 
 class Bidirectional(nn.Module):
@@ -32,7 +32,7 @@ class Bidirectional(nn.Module):
 def _run(layer: nn.GRU | nn.LSTM, batch: torch.Tensor) -> torch.Tensor:
     if isinstance(layer, nn.GRU) and not batch.is_cuda:
         weight_ih, weight_hh, bias_ih, bias_hh = layer.parameters()
-        inputs = linear(batch.transpose(0, 1), weight_ih, bias_ih)
+        inputs = nn.functional.linear(batch.transpose(0, 1), weight_ih, bias_ih)
         if in_bfloat16():  # only the products; the gates and states keep single precision
             inputs, weight_hh = inputs.float(), weight_hh.bfloat16()
         return cast(torch.Tensor, _CpuGru.apply(inputs, weight_hh, bias_hh)).transpose(0, 1)
@@ -79,4 +79,4 @@ class _CpuGru(torch.autograd.Function):
         inputs = torch.cat([recurrent[:, :, :2].flatten(2), by_new * totals], dim=2)
         flat = recurrent.flatten(2).flatten(0, 1)
         before = states[:-1].flatten(0, 1)
-        return inputs, linear(flat.to(weight.dtype).T, before.to(weight.dtype).T), flat.sum(dim=0)
+        return inputs, flat.to(weight.dtype).T @ before.to(weight.dtype), flat.sum(dim=0)

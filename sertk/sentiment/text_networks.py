@@ -9,7 +9,7 @@ from torch import nn
 from sertk.core.errors import UserError
 from sertk.core.settings import Pooling
 from sertk.nn.batching import length_mask
-from sertk.nn.products import fast_products, speed_up_linear_layers
+from sertk.nn.products import fast_products
 from sertk.nn.recurrent import Bidirectional
 
 
@@ -33,7 +33,6 @@ class Encoder(nn.Module):
         if not hasattr(model, "embeddings") or not hasattr(getattr(model, "encoder", 0), "layer"):
             raise UserError(f"{model.name_or_path}: not an encoder of BERT's or ERNIE's build")
         self.model = model
-        speed_up_linear_layers(model)
         layers = model.encoder.layer
         self.frozen = 0 if tuned_layers is None else max(0, len(layers) - tuned_layers)
         model.requires_grad_(self.frozen == 0)
