@@ -20,7 +20,7 @@ from sertk.features import feature_directory
 from sertk.features.archives import write_archive
 from sertk.features.mfcc import Mfcc
 
-BATCHES, SENTENCES_PER_BATCH = 6, 8
+BATCHES, SENTENCES_PER_BATCH = 24, 8
 CHARACTERS = [chr(0x4E00 + number) for number in range(4334)]
 CHARACTERS_PER_SECOND = 3
 MFCC = MfccSettings(frame_length_ms=25, frame_shift_ms=10, mel_bins=23, cepstra=13)
@@ -64,7 +64,7 @@ def asr_train_vs_plain(trial: Trial) -> Iterator[Case]:
             lambda: _plain_epoch(plain, examples),
             lambda: ctc_training.fit(network, task, settings, None),
             agree=lambda *_: _size(plain) == _size(network),
-            rounds=2,
+            rounds=1,
         )
     yield Case("sentences", seconds.sum(), "seconds of audio", timing)
 
