@@ -70,7 +70,7 @@ class Graph:
 def _quantised(weight: Floats) -> tuple[np.ndarray, Floats, np.ndarray]:
     """From (outputs, inputs): the integers (inputs, outputs), and each output's scale and zero."""
     peaks = np.maximum(weight.max(axis=1), -weight.min(axis=1))
-    scales = np.maximum(peaks, 1e-30) / np.float32(LARGEST_WEIGHT)
+    scales = (np.maximum(peaks, 1e-30) / LARGEST_WEIGHT).astype(np.float32)
     rounded = np.empty(weight.shape[::-1], np.int8)
     for start in range(0, len(weight), ROWS_IN_CACHE):
         rows = slice(start, start + ROWS_IN_CACHE)

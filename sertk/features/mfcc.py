@@ -33,7 +33,7 @@ class Mfcc:
     def __call__(self, samples: Floats) -> Floats:
         if len(samples) < len(self._window):  # short speech, sped up, may fall below one frame
             samples = np.pad(samples, (0, len(self._window) - len(samples)))
-        samples = np.require(samples, np.float32, "CW")  # or numba compiles for each other kind
+        samples = np.require(samples, np.float32, ["C", "W"])  # or numba compiles again
         cepstra = compute_cepstra(samples, self._shift, self._window, *self._tables)
         if self.settings.subtract_mean:
             cepstra -= cepstra.mean(axis=0, dtype=np.float64)

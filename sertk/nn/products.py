@@ -16,7 +16,8 @@ def repeated_linear(
 ) -> Callable[[torch.Tensor], torch.Tensor]:
     """For a recurrence on a CPU, with no gradient. oneDNN then packs the weight only once."""
     kind = weight.dtype
-    if not (HAS_ONEDNN and IS_RECENT and kind in (torch.float32, torch.bfloat16)):
+    is_wide = kind == torch.float32 and min(weight.shape) >= NARROWEST_GAIN
+    if not (HAS_ONEDNN and IS_RECENT and (is_wide or kind == torch.bfloat16)):
         return lambda inputs: functional.linear(inputs, weight, bias)
     packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), rows)
     return lambda x: torch.ops.mkldnn._linear_pointwise(x.to(kind), packed, bias, "none", [], "")

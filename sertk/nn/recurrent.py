@@ -33,9 +33,10 @@ def _run(layer: nn.GRU | nn.LSTM, batch: torch.Tensor) -> torch.Tensor:
     if isinstance(layer, nn.GRU) and not batch.is_cuda:
         weight_ih, weight_hh, bias_ih, bias_hh = layer.parameters()
         inputs = nn.functional.linear(batch.transpose(0, 1), weight_ih, bias_ih)
+        weight: torch.Tensor = weight_hh
         if in_bfloat16():  # only the products; the gates and states keep single precision
-            inputs, weight_hh = inputs.float(), weight_hh.bfloat16()
-        return cast(torch.Tensor, _CpuGru.apply(inputs, weight_hh, bias_hh)).transpose(0, 1)
+            inputs, weight = inputs.float(), weight.bfloat16()
+        return cast(torch.Tensor, _CpuGru.apply(inputs, weight, bias_hh)).transpose(0, 1)
     return cast(torch.Tensor, layer(batch)[0])
 
 

@@ -1,5 +1,6 @@
 """Drives the speech-to-sentiment recipe on generated speech and text."""
 
+import functools
 import json
 import os
 import re
@@ -112,13 +113,17 @@ def test_a_recogniser_on_an_encoder_with_a_language_model_and_in_the_cascade(dem
     assert "other features" in sertk("train-asr", *data, tmp_path / "x", fails=True).stderr
 
 
-def test_the_report_holds_the_corpus_only_on_request(demo):
+def test_the_report_holds_the_corpus_only_on_request(demo, request):
     def held():
         files = [exp / "report.html", *(exp / "figures").rglob("*.*")]
         content = "".join(file.read_text("utf-8", "ignore") for file in files)
         return bool(re.search("[一-鿿]", content)), "<audio" in content, ".mp3" in str(files)
 
     exp = demo[1]
+    # Only mistakes come with their sound, and the recogniser may have made none.
+    table = exp / "asr/predictions.tsv"
+    request.addfinalizer(functools.partial(table.write_bytes, table.read_bytes()))
+    table.write_text(table.read_text("utf-8").rstrip("\n") + "错\n", "utf-8")
     assert held() == (False, False, False)
     sertk("report-results", "--embed-corpus", exp)
     assert held() == (True, True, True)
