@@ -30,7 +30,7 @@ STATES_AT_A_TIME, FEWEST_BATCH_STATES = 12_000, 2000  # in the decoder: on all c
 TOKENS_PER_SECOND, SPARE_TOKENS, LOOP_REPEATS = 14, 12, 4
 CHINESE = "zh", "yue"
 TIMESTAMP_ERROR = 0.2  # seconds
-PROBE = [13, 40, 50]  # any tokens of text
+ANY_TEXT = 13, 40, 50  # tokens
 R = TypeVar("R")
 
 
@@ -68,11 +68,7 @@ class WhisperTranscriber:
         self._aligner = Aligner(network, self._processor.tokenizer)
         filters = torch.from_numpy(extractor.mel_filters.T).float()
         self._encoder = PaddedWhisper(network.model.encoder, filters)
-        noise = np.random.default_rng(0).normal(0, 0.1, self.sample_rate).astype(np.float32)
-        prompt = self._prompt(self._languages[0])
-        quantise_linear_layers(
-            network, lambda: DecoderBatch(network, [self._encode(noise)]).step([prompt + PROBE])
-        )
+        quantise_linear_layers(network, self._probe)
 
     def transcribe(
         self, segments: Sequence[Floats], channels: Sequence[Channel] | None = None
@@ -120,6 +116,12 @@ class WhisperTranscriber:
                 Transcript(text, timed_words(text, timed, samples, self.sample_rate))
             )
         return transcripts
+
+    def _probe(self) -> None:
+        """Runs every layer once, alike for every choice of language."""
+        noise = np.random.default_rng(0).normal(0, 0.1, self.sample_rate).astype(np.float32)
+        tokens = [self._rules.decoder_start_token_id, self._rules.no_timestamps_token_id, *ANY_TEXT]
+        DecoderBatch(self._network, [self._encode(noise)]).step([tokens])
 
     def _fits(self, samples: Floats) -> bool:
         return len(samples) <= self._window
