@@ -9,7 +9,7 @@ ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 def run() -> None:
     # By default, searching the libraries' objects for garbage takes a fifth of their loading.
     gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
-    # torch gets each large tensor's memory anew, and huge pages take it a tenth less time to train.
+    # torch maps each large tensor anew. With huge pages, a training step takes a tenth less time.
     if os.path.isdir("/sys/kernel/mm/transparent_hugepage"):
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     from sertk.cli.main import main
