@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from sertk.predict.stretches import Stretch, Summary, Word, summarise
     from sertk.predict.transcriber import Transcriber
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"
 __all__ = [
     "Predictor",
     "Segment",

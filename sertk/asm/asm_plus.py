@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from sertk.asm.alignments import Alignment
-from sertk.asm.asm_plus_views import Describer, choose_views
+from sertk.asm.asm_plus_views import DESCRIPTOR_PARTS, Describer, choose_views
 from sertk.asm.sequences import FRAMES_PER_CHUNK, Sequences, pooled_variance
 from sertk.asm.units import Units
 from sertk.core.arrays import Doubles
-from sertk.core.model_card import LEVELLED_FORMAT, read_card
+from sertk.core.model_card import DESCRIPTORS_FORMAT, LEVELLED_FORMAT, read_card
 from sertk.core.settings import AsmPlusSettings, InitialUnitSettings, UnitSettings
 from sertk.core.tensors import StoredTensors, write_tensors
 from sertk.emotion.linear_head import fit_head_on_features
@@ -31,7 +31,8 @@ def fit(job: Job) -> dict[str, Doubles]:
         units.append(learn_units(speech, settings, job.settings.seed))
         write_tensors(_units_file(job.directory, number), units[-1].tensors())
     describe = Describer(settings.parts, units)
-    job.write_card(settings, LEVELLED_FORMAT)
+    has_descriptors = DESCRIPTOR_PARTS.keys() & settings.parts
+    job.write_card(settings, DESCRIPTORS_FORMAT if has_descriptors else LEVELLED_FORMAT)
     _, any_frames = next(read_features(job.features))
     return fit_head_on_features(job, describe, describe.blocks(any_frames))
 

@@ -1,6 +1,6 @@
 """An utterance's vector for `asm_plus`: its units, and what counting them throws away."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,16 +10,36 @@ from sertk.asm.lsa import term_frequencies
 from sertk.asm.sequences import Sequences
 from sertk.asm.units import Units
 from sertk.core.arrays import Doubles, Floats
+from sertk.core.blas import one_blas_thread
+from sertk.features.descriptors import describe_frames
+from sertk.features.functionals import (
+    functionals,
+    log_covariance,
+    modulation_spectrum,
+    quantiles,
+    trajectories,
+)
 from sertk.features.prosody import PITCH_COLUMNS, cepstrum_columns
 from sertk.nn.ridge import Block
 
-QUANTILES = np.array([0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98])
+QUANTILES = 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98
 # Each part's share of the vector's variance, and whether its columns are standardised.
 SCALING = {
     "sequence": (0.05, False),
     "durations": (0.05, True),
     "gaussians": (1.0, False),
     "contours": (0.7, True),
+    "functionals": (2.4, True),
+    "trajectories": (0.6, True),
+    "modulation": (1.2, True),
+    "covariance": (1.2, True),
+}
+# These need no units. Each is a statistic, and the descriptors that it is taken of.
+DESCRIPTOR_PARTS: dict[str, tuple[Callable[[Floats], Floats], list[str]]] = {
+    "functionals": (functionals, ["spectral", "pitch", "loudness", "log_bands"]),
+    "trajectories": (trajectories, ["spectral", "pitch", "cepstra"]),
+    "modulation": (modulation_spectrum, ["spectral", "pitch", "loudness", "cepstra"]),
+    "covariance": (log_covariance, ["pitch", "cepstra"]),
 }
 
 
@@ -52,12 +72,13 @@ class Describer:
         self._parts, self._views = parts, list(zip(choose_views(parts), units, strict=True))
 
     def __call__(self, frames: Floats) -> Floats:
-        return np.concatenate([values for _, values in self._blocks(frames)], dtype=np.float32)
+        with one_blas_thread():
+            return np.concatenate([values for _, values in self._blocks(frames)], dtype=np.float32)
 
     def blocks(self, any_frames: Floats) -> list[Block]:
         return [Block(len(values), *SCALING[part]) for part, values in self._blocks(any_frames)]
 
-    def _blocks(self, frames: Floats) -> Iterator[tuple[str, Doubles]]:
+    def _blocks(self, frames: Floats) -> Iterator[tuple[str, Floats | Doubles]]:
         for view, units in self._views:
             speech = Sequences.of_lengths(view(frames), [len(frames)])
             alignment = units.decode(speech)
@@ -69,6 +90,10 @@ class Describer:
                 yield "gaussians", fisher_vector(units, speech)
         if "contours" in self._parts:
             yield "contours", contours(frames[:, self._views[1][0].columns])
+        descriptors = describe_frames(frames)
+        for part, (statistic, names) in DESCRIPTOR_PARTS.items():
+            if part in self._parts:
+                yield part, statistic(np.hstack([getattr(descriptors, name) for name in names]))
 
 
 def durations(alignment: Alignment, unit_count: int) -> Doubles:
@@ -104,5 +129,5 @@ def fisher_vector(units: Units, speech: Sequences) -> Doubles:
 
 def contours(frames: Floats) -> Doubles:
     """Each column's mean, deviation and quantiles."""
-    quantiles = np.sort(frames, axis=0)[np.rint(QUANTILES * (len(frames) - 1)).astype(int)]
-    return np.concatenate([frames.mean(axis=0), frames.std(axis=0), *quantiles], dtype=np.float64)
+    levels = quantiles(frames, QUANTILES)
+    return np.concatenate([frames.mean(axis=0), frames.std(axis=0), *levels], dtype=np.float64)

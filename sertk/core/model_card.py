@@ -18,8 +18,9 @@ from sertk.core.records import RECORD_NAME
 # priors, arousal and valence. An adapted model has its base's format, or 2 on a Hugging Face base.
 # From format 3, a recogniser may read an encoder's states, and a text model's BiLSTM may be plain.
 # From format 4, an emotion model may give ratings, normalise by speaker, or use top layers alone.
-FIRST_FORMAT, LEVELLED_FORMAT, STATES_FORMAT, RATINGS_FORMAT = 1, 2, 3, 4
-FORMAT_VERSION = RATINGS_FORMAT  # the newest
+# From format 5, asm_plus may take statistics of low-level descriptors.
+FIRST_FORMAT, LEVELLED_FORMAT, STATES_FORMAT, RATINGS_FORMAT, DESCRIPTORS_FORMAT = 1, 2, 3, 4, 5
+FORMAT_VERSION = DESCRIPTORS_FORMAT  # the newest
 CARD_NAME = "model.json"
 S = TypeVar("S")
 
@@ -49,7 +50,8 @@ def write_card(
     version: int = FIRST_FORMAT,
     scales: dict[str, tuple[float, float]] | None = None,
 ) -> None:
-    card = Card(RATINGS_FORMAT if scales else version, system, labels, front_end, scales or {})
+    version = max(version, RATINGS_FORMAT) if scales else version
+    card = Card(version, system, labels, front_end, scales or {})
     write_json(directory / CARD_NAME, card)
 
 

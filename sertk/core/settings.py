@@ -11,7 +11,10 @@ States = Annotated[int, Meta(ge=1, le=64)]
 Width = Annotated[int, Meta(ge=1, le=16_384)]
 Milliseconds = Annotated[float, Meta(ge=1, le=100)]
 Speeds = tuple[Annotated[float, Meta(ge=0.5, le=2)], ...]
-AsmPlusPart = Literal["sequence", "durations", "gaussians", "energy", "pitch", "contours"]
+AsmPlusPart = Literal[
+    "sequence", "durations", "gaussians", "energy", "pitch", "contours",
+    "functionals", "trajectories", "modulation", "covariance",
+]  # fmt: skip
 Pooling = Literal["mean_max", "last"]
 Label = Annotated[str, Meta(pattern=r"\A\S([^\x00-\x1f]*\S)?\Z")]
 FusionMember = Annotated[str, Meta(pattern=r"^\w+$")]
@@ -122,7 +125,7 @@ class AsmPlusSettings(Section, frozen=True):
 
     def __post_init__(self) -> None:
         if not set(self.parts) - {"energy", "pitch"}:
-            raise ValueError("parts needs one of sequence, durations, gaussians and contours")
+            raise ValueError("parts needs more than energy and pitch")
 
 
 class EncoderSettings(Section, frozen=True):

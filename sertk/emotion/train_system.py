@@ -28,7 +28,7 @@ class Job(NamedTuple):
         return find_system(self.system).has_ridge_head and self.settings.head.per_speaker
 
     def write_card(self, front_end: object, version: int = FIRST_FORMAT) -> None:
-        version, fold = RATINGS_FORMAT if self.per_speaker else version, self.fold
+        version, fold = max(version, RATINGS_FORMAT) if self.per_speaker else version, self.fold
         write_card(self.directory, self.system, fold.labels, front_end, version, fold.scales)
 
 

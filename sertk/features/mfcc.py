@@ -3,7 +3,7 @@
 import kaldi_native_fbank as knf
 import numpy as np
 
-from sertk.core.arrays import Floats
+from sertk.core.arrays import Doubles, Floats
 from sertk.core.settings import MfccSettings
 from sertk.features.mfcc_kernels import compute_cepstra
 
@@ -28,7 +28,8 @@ class Mfcc:
         angles = np.pi * bins / len(bins)
         twiddles = np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32)
         bit_reversal = bins.reshape([2] * (len(bins).bit_length() - 1)).T.ravel()
-        self._tables = twiddles, bit_reversal, mel_filters, _liftered_dct(settings)
+        dct = dct_matrix(settings.mel_bins, settings.cepstra) * lifter_weights(settings.cepstra)
+        self._tables = twiddles, bit_reversal, mel_filters, dct.astype(np.float32)
 
     def __call__(self, samples: Floats) -> Floats:
         if len(samples) < len(self._window):  # short speech, sped up, may fall below one frame
@@ -41,13 +42,17 @@ class Mfcc:
         return features
 
 
-def _liftered_dct(settings: MfccSettings) -> Floats:
-    """(band, cepstrum): the orthonormal DCT-II."""
-    bands, orders = settings.mel_bins, np.arange(settings.cepstra)
-    cosines = np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, orders))
-    norms = np.sqrt(np.where(orders, 2, 1) / bands)
-    dct: Floats = cosines * norms * (1 + LIFTER / 2 * np.sin(np.pi * orders / LIFTER))
-    return dct.astype(np.float32)
+def dct_matrix(points: int, coefficients: int) -> Doubles:
+    """(point, coefficient): the orthonormal DCT-II."""
+    orders = np.arange(coefficients)
+    cosines = np.cos(np.pi / points * np.outer(np.arange(points) + 0.5, orders))
+    matrix: Doubles = cosines * np.sqrt(np.where(orders, 2, 1) / points)
+    return matrix
+
+
+def lifter_weights(cepstra: int) -> Doubles:
+    weights: Doubles = 1 + LIFTER / 2 * np.sin(np.pi * np.arange(cepstra) / LIFTER)
+    return weights
 
 
 def _mel_filters(settings: MfccSettings, framing: knf.FrameExtractionOptions) -> Floats:

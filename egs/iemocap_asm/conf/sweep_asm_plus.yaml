@@ -1,4 +1,4 @@
-# What each of asm_plus's additions gives, for `sertk sweep`. The last line drops the sequence.
+# What each of asm_plus's additions gives, for `sertk sweep`. The last line drops the units.
 system: asm_plus
 tables:
   Parts of asm_plus:
@@ -9,4 +9,5 @@ tables:
       - [sequence, durations, gaussians, energy]
       - [sequence, durations, gaussians, energy, pitch]
       - [sequence, durations, gaussians, energy, pitch, contours]
-      - [durations, gaussians, energy, pitch, contours]
+      - [sequence, durations, gaussians, energy, pitch, contours, functionals, trajectories, modulation, covariance]
+      - [functionals, trajectories, modulation, covariance]
