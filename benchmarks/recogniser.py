@@ -4,6 +4,7 @@ import logging
 import math
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,9 @@ def asr_train_vs_plain(trial: Trial) -> Iterator[Case]:
             for name, text in texts.items()
         ]
         plain = _plain_network(len(tokens))
+        _plain_epoch(plain, examples[:SENTENCES_PER_BATCH])
+        first = task.batches(1)[:1]
+        ctc_training.fit(network, replace(task, batches=lambda _: first), settings, None)
         timing = trial.race(
             lambda: _plain_epoch(plain, examples),
             lambda: ctc_training.fit(network, task, settings, None),

@@ -23,6 +23,13 @@ class ErrorCounts(msgspec.Struct):
     utterances: int = 0
     wrong_utterances: int = 0
 
+    @classmethod
+    def of(cls, alignments: Iterable[Alignment]) -> "ErrorCounts":
+        counts = cls()
+        for alignment in alignments:
+            counts.add(alignment)
+        return counts
+
     @property
     def errors(self) -> int:
         return self.insertions + self.deletions + self.substitutions
@@ -79,7 +86,4 @@ def operations(alignment: Alignment) -> list[str]:
 
 
 def count_errors(pairs: Iterable[tuple[str, str]], unit: Unit) -> ErrorCounts:
-    counts = ErrorCounts()
-    for reference, hypothesis in pairs:
-        counts.add(align_units(reference, hypothesis, unit))
-    return counts
+    return ErrorCounts.of(align_units(*pair, unit) for pair in pairs)

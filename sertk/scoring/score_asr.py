@@ -51,8 +51,10 @@ def score_files(
         references = {name: text for name, text in references.items() if name in hypotheses}
     if not any(references.values()):
         raise UserError(f"{reference}: holds no words to score")
-    counts = _score(references, hypotheses, unit or choose_unit(references.values()), alignments)
-    return kaldi_report(counts, len(missing))
+    aligned = _align(references, hypotheses, unit or choose_unit(references.values()))
+    if alignments:
+        _write_alignments(alignments, aligned)
+    return kaldi_report(ErrorCounts.of(aligned.values()), len(missing))
 
 
 def score_recogniser(splits: Path, decoded: Path, output: Path, corpus: Path | None = None) -> str:
@@ -62,8 +64,10 @@ def score_recogniser(splits: Path, decoded: Path, output: Path, corpus: Path | N
     require_current([splits, decoded])
     split = read_split(splits)
     references, hypotheses = read_transcribed(splits, "test"), _read(decoded / "test.txt")
-    counts = _score(references, hypotheses, split.unit, output / ALIGNMENTS_FILE)
-    held = _score(read_transcribed(splits, "valid"), _read(decoded / "valid.txt"), split.unit, None)
+    aligned = _align(references, hypotheses, split.unit)
+    _write_alignments(output / ALIGNMENTS_FILE, aligned)
+    validation = _align(read_transcribed(splits, "valid"), _read(decoded / "valid.txt"), split.unit)
+    counts, held = ErrorCounts.of(aligned.values()), ErrorCounts.of(validation.values())
     rows = ((name, 1, text, hypotheses.get(name, "")) for name, text in references.items())
     write_table(output / TEST_TABLE, COLUMNS, rows)
     metrics = WordMetrics(
@@ -75,7 +79,7 @@ def score_recogniser(splits: Path, decoded: Path, output: Path, corpus: Path | N
         corpus=split.corpus,
         generated=split.generated,
         caveats=split.caveats,
-        interval_95=_interval(references, hypotheses, split.unit, corpus) if corpus else None,
+        interval_95=_interval(aligned, corpus) if corpus else None,
     )
     write_json(output / METRICS_FILE, metrics)
     record_file(output / METRICS_FILE, [splits, decoded])
@@ -95,15 +99,13 @@ def kaldi_report(counts: ErrorCounts, missing: int) -> str:
     )
 
 
-def _interval(
-    references: Mapping[str, str], hypotheses: Mapping[str, str], unit: Unit, corpus: Path
-) -> tuple[float, float] | None:
+def _interval(aligned: Mapping[str, Alignment], corpus: Path) -> tuple[float, float] | None:
     speakers = {utterance.id: utterance.speaker for utterance in read_utterances(corpus)}
     by_speaker: dict[str, ErrorCounts] = defaultdict(ErrorCounts)
-    for name, reference in references.items():
+    for name, alignment in aligned.items():
         if name not in speakers:
             raise UserError(f"{corpus}: has no '{name}'; name the corpus that was split")
-        by_speaker[speakers[name]].add(align_units(reference, hypotheses.get(name, ""), unit))
+        by_speaker[speakers[name]].add(alignment)
     totals = np.array([(counts.errors, counts.units) for counts in by_speaker.values()])
     intervals = speaker_intervals(totals, lambda sums: {"rate": 100 * sums[:, 0] / sums[:, 1]})
     return intervals["rate"] if intervals else None
@@ -113,17 +115,14 @@ def _read(path: Path, encoding: str | None = None) -> dict[str, str]:
     return {name: normalise(text) for name, text in read_keyed_lines(path, encoding).items()}
 
 
-def _score(
-    references: Mapping[str, str], hypotheses: Mapping[str, str], unit: Unit, details: Path | None
-) -> ErrorCounts:
-    counts, blocks = ErrorCounts(), []
-    for name, reference in references.items():
-        alignment = align_units(reference, hypotheses.get(name, ""), unit)
-        counts.add(alignment)
-        blocks.append(_details(name, alignment))
-    if details:
-        write_text(details, "".join(blocks))
-    return counts
+def _align(
+    references: Mapping[str, str], hypotheses: Mapping[str, str], unit: Unit
+) -> dict[str, Alignment]:
+    return {n: align_units(text, hypotheses.get(n, ""), unit) for n, text in references.items()}
+
+
+def _write_alignments(path: Path, aligned: Mapping[str, Alignment]) -> None:
+    write_text(path, "".join(_details(name, alignment) for name, alignment in aligned.items()))
 
 
 def _details(name: str, alignment: Alignment) -> str:
