@@ -9,7 +9,7 @@ begin_stage $text_systems || return 0
 
 for system in $text_systems; do
   wants $system || continue
-  $cmd --mem 8G --gpu 1 --threaded exp/log/train_$system.log \
+  $cmd --mem 12G --gpu 1 --threaded exp/log/train_$system.log \
     sertk train-text --config exp/config.yaml --cache exp/cache $system data/text exp/$system/model
 
   $cmd --mem 8G --gpu 1 --threaded exp/log/predict_$system.log \
