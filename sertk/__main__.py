@@ -12,6 +12,9 @@ def run() -> None:
     # torch maps each large tensor anew. With huge pages, a training step takes a tenth less time.
     if os.path.isdir("/sys/kernel/mm/transparent_hugepage"):
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # torch's threads otherwise spin for milliseconds, on a core that the awaited thread may need.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "300")
     from sertk.cli.main import main
 
     main(prog_name="sertk")

@@ -125,3 +125,12 @@ def test_starting_loads_no_heavy_library(arguments):
     ).stderr
     assert "click" in imports
     assert not re.search(r"\b(torch|lhotse|numpy|numba)\b", imports)
+
+
+@pytest.mark.parametrize(
+    ("given", "spins"),
+    [({}, "300"), ({"GOMP_SPINCOUNT": "7"}, "7"), ({"OMP_WAIT_POLICY": "active"}, "unset")],
+)
+def test_threads_spin_briefly_unless_the_user_chose(given, spins, tmp_path):
+    run(SERTK, "launch", "x.log", "echo", "spins=${GOMP_SPINCOUNT:-unset}", env=given)
+    assert f"\nspins={spins}\n" in (tmp_path / "x.log").read_text()
