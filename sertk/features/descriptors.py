@@ -13,7 +13,8 @@ SPEECH_LOG_ENERGY = 20  # about that of a mel band of levelled speech
 # The first band above about 250 Hz, 1 kHz and 4 kHz.
 LOW_BAND, MIDDLE_BAND, HIGH_BAND = 2, 7, 15
 COARSE_CEPSTRA = 13
-CEPSTRUM_GAIN, PITCH_GAIN = 1 / 3, 3  # so that both vary by about 1, and one floor suits them
+# With these, both vary by about 1, and one floor suits their covariance.
+CEPSTRUM_GAIN, PITCH_GAIN = np.float32(1 / 3), np.float32(3)
 # (cepstrum, band), for fewer and wider bands than the MFCC had.
 INVERSE_DCT = (dct_matrix(BANDS, BANDS).T * np.sqrt(BANDS / MFCC.mel_bins)).astype(np.float32)
 
@@ -33,17 +34,14 @@ def describe_frames(frames: Floats) -> Descriptors:
     log_bands = cepstra @ INVERSE_DCT - SPEECH_LOG_ENERGY
     loudness = np.exp(log_bands / 3)
     spectral = _spectral(np.exp(log_bands), loudness)
-    coarse, pitch = (
-        CEPSTRUM_GAIN * cepstra[:, :COARSE_CEPSTRA],
-        PITCH_GAIN * frames[:, PITCH_COLUMNS],
-    )
-    return Descriptors(log_bands, loudness, coarse, spectral, pitch)
+    coarse = cepstra[:, :COARSE_CEPSTRA] * CEPSTRUM_GAIN
+    return Descriptors(log_bands, loudness, coarse, spectral, frames[:, PITCH_COLUMNS] * PITCH_GAIN)
 
 
 def slopes(contours: Floats) -> Floats:
     """Central differences in time. A single frame has none."""
     padded = np.concatenate([contours[:1], contours, contours[-1:]])
-    differences: Floats = (padded[2:] - padded[:-2]) / 2
+    differences: Floats = (padded[2:] - padded[:-2]) * np.float32(0.5)
     return differences
 
 
