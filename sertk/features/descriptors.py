@@ -30,7 +30,7 @@ class Descriptors(NamedTuple):
 
 
 def describe_frames(frames: Floats) -> Descriptors:
-    cepstra = frames[:, :BANDS] / lifter_weights(BANDS).astype(np.float32)
+    cepstra = np.divide(frames[:, :BANDS], lifter_weights(BANDS), dtype=np.float32)
     log_bands = cepstra @ INVERSE_DCT - SPEECH_LOG_ENERGY
     loudness = np.exp(log_bands / 3)
     spectral = _spectral(np.exp(log_bands), loudness)
