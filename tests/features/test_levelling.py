@@ -105,4 +105,7 @@ def test_features_that_were_not_levelled_are_refused(base, tmp_path):
     rest = base / "folds/1.tsv", tmp_path / "model"
     assert "--kind prosody" in sertk("train-system", "asm_plus", old, *rest, fails=True).stderr
     sertk("train-system", "asm_plus", tmp_path / "feats", *rest)
+    assert read_json(tmp_path / "model/model.json")["format_version"] == 5
+    units_only = "--set", "asm_plus.parts=[gaussians]"
+    sertk("train-system", *units_only, "asm_plus", tmp_path / "feats", *rest)
     assert read_json(tmp_path / "model/model.json")["format_version"] == 2
